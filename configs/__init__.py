@@ -1,0 +1,1 @@
+"""The built-in configs. Each has a `get_config()` that starts from `paper`, which lists every key."""

@@ -1,0 +1,58 @@
+"""The paper's recipe on any folder of images, and the base of every other config."""
+
+from ml_collections import ConfigDict, config_dict
+
+
+def get_config() -> ConfigDict:
+    config = ConfigDict()
+    config.seed = 0
+
+    config.data = ""  # The folder of pictures, or tfds:NAME. `--data` sets it.
+    config.data_help = ""  # Where to get the data, shown when the folder is missing.
+    config.layout = "auto"  # The layout to prefer where several fit.
+    config.domain_names = ""  # Names for trainA, trainB and the like, such as "horse,zebra".
+    config.attributes = ""  # Which columns of a label file to learn, such as "blond_hair,young".
+    config.exclusive = ""  # Groups that rule each other out, such as "red+blue,cat+dog". Unset: CelebA's hair colours.
+    config.skip_unreadable = False  # Go on without the files that cannot be read, instead of stopping.
+    config.cache_dir = ""  # Where prepared pictures are kept. Unset: g2gan in the user's cache folder.
+
+    config.image_size = 256  # The side of the square training crops.
+    config.zoom = 1.0  # Images are resized to a shorter side of zoom x image_size before the crop.
+    config.crop = "random"  # random | centre
+    config.flip = True  # Mirror half of the crops.
+    config.balanced = False  # Draw from every domain equally often, whatever its size.
+
+    config.batch_size = config_dict.placeholder(int)  # The global batch. Unset: device_batch_size on each device.
+    config.device_batch_size = 1
+    config.num_epochs = 200
+    config.num_steps = config_dict.placeholder(int)  # Wins over num_epochs where set.
+    config.learning_rate = 2e-4
+    config.decay_fraction = 0.5  # The rate falls linearly to zero over this last part of the run.
+    config.beta1 = 0.5
+    config.beta2 = 0.999
+    config.buffer_size = 50  # Generated images kept on each device. 0 switches the buffer off.
+
+    config.sharing = "none"  # none | partial (one encoder, two decoders) | full (one generator)
+    for generator in ("translator", "reconstructor"):
+        config[generator] = {
+            "width": 64,
+            "blocks": 6,
+            "conditioning": "tiled",  # tiled (joined to the input) | norm (sets each norm's scale and offset)
+            "upsampling": "transposed",  # transposed | resize (nearest neighbour, then a 3x3 convolution)
+        }
+    config.discriminator = {
+        "width": 64,
+        "layers": config_dict.placeholder(int),  # Unset: six, or fewer below 128 px.
+        "count": 1,  # A second one sees the image at half resolution.
+    }
+
+    # The weights of Eq. 9. Zero switches a loss off.
+    config.loss = {"adversarial": 1.0, "classification": 1.0, "cycle": 10.0, "ms_ssim": 1.0, "identity": 0.5}
+    config.loss.colour = True  # The cycle loss is Eq. 2, a sum over colours; otherwise Eq. 1.
+
+    config.convolutions = "auto"  # auto (tuned on a CPU, stock elsewhere) | tuned | stock
+    config.log_every_steps = 50
+    config.sample_every_steps = 1000
+    config.checkpoint_every_steps = 1000
+    config.keep_checkpoints = 2
+    return config.lock()

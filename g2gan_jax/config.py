@@ -1,0 +1,141 @@
+"""Finding, overriding and checking configs. `configs/paper.py` lists the keys."""
+
+import difflib
+import math
+import os
+import runpy
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from g2gan_jax.configs import paper
+from g2gan_jax.errors import UserError
+
+_BUILT_IN = Path(paper.__file__).parent
+_BOOLEANS = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
+
+# By the last part of a key. Any other whole number is at least 1, and any other real number at least 0.
+_CHOICES = {
+    "sharing": ("none", "partial", "full"),
+    "conditioning": ("tiled", "norm"),
+    "upsampling": ("transposed", "resize"),
+    "convolutions": ("auto", "tuned", "stock"),
+    "crop": ("random", "centre"),
+}
+_RANGES = {
+    "seed": (0, 2**31 - 1),
+    "image_size": (16, 2048),
+    "zoom": (1, 4),
+    "blocks": (0, math.inf),
+    "count": (1, 2),
+    "buffer_size": (0, math.inf),
+    "num_steps": (1, 2**31 - 1),
+    "decay_fraction": (0, 1),
+    "beta1": (0, 0.999999),
+    "beta2": (0, 0.999999),
+}
+_SHARED_KEYS = {
+    "none": (),
+    "partial": ("width", "blocks", "conditioning"),
+    "full": ("width", "blocks", "conditioning", "upsampling"),
+}
+
+
+def load_config(name: str | os.PathLike[str] = "fast") -> ConfigDict:
+    """A built-in config by name, or the one that a Python file's `get_config()` returns.
+
+    >>> load_config("bu3dfe").image_size
+    128
+    """
+    built_in = {path.stem: path for path in _BUILT_IN.glob("[!_]*.py")}
+    path = built_in.get(os.fspath(name), Path(name).expanduser())
+    if not path.is_file():
+        raise UserError(f"There is no config '{name}'. Give a Python file, or one of: {', '.join(sorted(built_in))}.")
+    try:
+        values = runpy.run_path(str(path))["get_config"]().to_dict()
+    except Exception as error:
+        raise UserError(
+            f"{path} must define get_config() and return a ConfigDict. It gave {type(error).__name__}: {error}"
+        ) from error
+    return complete(values)
+
+
+def complete(values: Mapping[str, Any]) -> ConfigDict:
+    """A new config from nested values, with the paper's for any that are missing."""
+    config = paper.get_config()
+    for key, value in flatten(values).items():
+        kind = _type_of(key)
+        try:
+            config.update_from_flattened_dict({key: value})
+        except TypeError:
+            raise UserError(f"The config's {key} must be of type {kind.__name__}, not {value!r}.") from None
+    return config
+
+
+def override(config: ConfigDict, key: str, text: str) -> None:
+    """Sets a dotted key from the text after `--config.KEY=`."""
+    kind = _type_of(key)
+    try:
+        unset = kind is not str and text.lower() == "none"
+        value = None if unset else _BOOLEANS[text.lower()] if kind is bool else kind(text)
+    except (KeyError, ValueError):
+        wanted = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
+        raise UserError(f"--config.{key} takes {wanted}, not '{text}'.") from None
+    config.update_from_flattened_dict({key: value})
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested values by dotted key."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
+    return flat
+
+
+def check(config: ConfigDict) -> None:
+    """Refuses values that are out of range or contradict each other."""
+    defaults = flatten(paper.get_config().to_dict())
+    for key, value in flatten(config.to_dict()).items():
+        name, kind = key.rpartition(".")[2], _type_of(key)
+        low, high = _RANGES.get(name, (1 if kind is int else 0, math.inf))
+        if value is None:
+            if defaults[key] is not None:
+                raise UserError(f"The config's {key} needs a value.")
+        elif name in _CHOICES and value not in _CHOICES[name]:
+            raise UserError(f"The config's {key} must be one of {', '.join(_CHOICES[name])}, not '{value}'.")
+        elif kind in (int, float) and not (math.isfinite(value) and low <= value <= high):
+            wanted = f"from {low} to {high}" if high < math.inf else f"at least {low}"
+            raise UserError(f"The config's {key} must be {wanted}, not {value}.")
+
+    if different := [
+        key for key in _SHARED_KEYS[config.sharing] if config.translator[key] != config.reconstructor[key]
+    ]:
+        flags = " ".join(f"--config.reconstructor.{key}={config.translator[key]}" for key in different)
+        raise UserError(
+            f"With sharing={config.sharing} the translator and the reconstructor must agree in {', '.join(different)}. "
+            f"Add {flags}, or use --config.sharing=none."
+        )
+    most = config.image_size.bit_length() - 1
+    if (config.discriminator.layers or 1) > most:
+        raise UserError(
+            f"{config.image_size} px can be halved {most} times, so discriminator.layers cannot be "
+            f"{config.discriminator.layers}. Lower it, or raise image_size."
+        )
+
+
+def shorter_side(config: ConfigDict) -> int:
+    """The scale that the model is trained at: pictures are resized to this shorter side."""
+    return round(config.image_size * config.zoom)
+
+
+def _type_of(key: str) -> type:
+    defaults = paper.get_config()
+    keys = flatten(defaults.to_dict())
+    if key not in keys:
+        close = difflib.get_close_matches(key, keys)
+        hint = f"Did you mean {' or '.join(close)}?" if close else f"The keys are: {', '.join(keys)}."
+        raise UserError(f"The config has no key '{key}'. {hint}")
+    group, _, name = key.rpartition(".")
+    return (defaults[group] if group else defaults).get_type(name)
