@@ -1,0 +1,1 @@
+"""The networks and their losses: arrays in, arrays out."""

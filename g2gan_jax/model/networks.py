@@ -1,0 +1,83 @@
+"""The three networks of a config, and which parameters each of them uses."""
+
+import dataclasses
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from ml_collections import ConfigDict
+
+from g2gan_jax.domains import Domains
+from g2gan_jax.model.convolutions import is_tuned
+from g2gan_jax.model.discriminator import Discriminator, Verdict
+from g2gan_jax.model.generator import Design, Generator
+
+Params = dict[str, Any]
+
+_OWN_PARTS = {"none": ("encoder", "decoder"), "partial": ("decoder",), "full": ()}  # The reconstructor's, by sharing.
+
+
+@dataclasses.dataclass(frozen=True)
+class Networks:
+    """G^t, G^r and D as pure functions.
+
+    The generators' parameters are `{"translator": ..., "reconstructor": ...}`. A shared part is stored once, under
+    the translator, so it gets the sum of its gradients and one update.
+    """
+
+    translator: Generator
+    reconstructor: Generator
+    discriminator: Discriminator
+    domains: Domains
+    sharing: str
+    image_size: int
+
+    @classmethod
+    def from_config(cls, config: ConfigDict, domains: Domains) -> "Networks":
+        tuned = is_tuned(config.convolutions)
+        return cls(
+            Generator(Design(**config.translator), tuned),
+            Generator(Design(**config.reconstructor), tuned),
+            Discriminator(config.discriminator.width, _layers(config), len(domains.names), tuned),
+            domains,
+            config.sharing,
+            config.image_size,
+        )
+
+    def init(self, key: jax.Array) -> tuple[Params, Params]:
+        """Fresh parameters: the generators' and the discriminator's."""
+        images = jax.ShapeDtypeStruct((1, self.image_size, self.image_size, 3), jnp.float32)
+        labels = jax.ShapeDtypeStruct((1, self.discriminator.num_labels), jnp.float32)
+        keys = jax.random.split(key, 3)
+        reconstructor = self.reconstructor.lazy_init(keys[1], images, labels)["params"]
+        generators = {
+            "translator": self.translator.lazy_init(keys[0], images, labels)["params"],
+            "reconstructor": {part: reconstructor[part] for part in _OWN_PARTS[self.sharing]},
+        }
+        return generators, self.discriminator.lazy_init(keys[2], images)["params"]
+
+    def shapes(self) -> tuple[Params, Params]:
+        """What `init` returns, as shapes only."""
+        return jax.eval_shape(self.init, jax.random.key(0))
+
+    def translate(self, generators: Params, images: jax.Array, labels: jax.Array) -> jax.Array:
+        return run(self.translator, generators["translator"], images, labels)
+
+    def reconstruct(self, generators: Params, images: jax.Array, labels: jax.Array) -> jax.Array:
+        params = generators["translator"] | generators["reconstructor"]
+        return run(self.reconstructor, params, images, labels)
+
+    def discriminate(self, params: Params, images: jax.Array) -> list[Verdict]:
+        return run(self.discriminator, params, images)
+
+
+def run(network: nn.Module, params: Params, *inputs: jax.Array) -> Any:
+    return network.apply({"params": params}, *inputs)
+
+
+def _layers(config: ConfigDict) -> tuple[int, ...]:
+    """Each discriminator's depth. Where we choose it, the last feature map is at least 2x2."""
+    most = config.image_size.bit_length() - 2
+    first = config.discriminator.layers or min(6, most)
+    return (first, min(first, most - 1))[: config.discriminator.count]
