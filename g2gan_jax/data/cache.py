@@ -1,0 +1,65 @@
+"""Where prepared pictures are kept, and how several processes share them."""
+
+import contextlib
+import hashlib
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+import platformdirs
+from ml_collections import ConfigDict
+
+from g2gan_jax.config import shorter_side
+from g2gan_jax.data.builder import Pictures
+from g2gan_jax.data.layouts import data_folder
+from g2gan_jax.data.layouts.listing import Listing
+from g2gan_jax.errors import UserError
+from g2gan_jax.storage import local_path, lock
+
+_IN_USE = "in-use.lock"
+
+
+@contextlib.contextmanager
+def prepared_pictures(listing: Listing, config: ConfigDict) -> Iterator[Pictures]:
+    """The listing's prepared copy, made first if any of its files is new or has changed.
+
+    One process prepares while the others wait. It also removes older copies of the same folder that no one is reading.
+    """
+    data, side = data_folder(config).resolve(), shorter_side(config)
+    cache = local_path(config.cache_dir or platformdirs.user_cache_dir("g2gan")).resolve()
+    refuse_inside(data, cache, "--config.cache_dir")
+    home = cache / f"{hashlib.sha256(os.fsencode(data)).hexdigest()[:16]}-{side}px"
+    copy = home / _fingerprint(listing)
+
+    with contextlib.ExitStack() as in_use:
+        with lock(home / "preparing.lock", wait=True):
+            for other in (path for path in home.iterdir() if path.is_dir()):
+                if other != copy or not Pictures(listing, side, copy).is_prepared():  # Stale, or left by a kill.
+                    with contextlib.suppress(BlockingIOError), lock(other / _IN_USE):
+                        shutil.rmtree(other, ignore_errors=True)
+            in_use.enter_context(lock(copy / _IN_USE, shared=True, wait=True))
+            pictures = Pictures(listing, side, copy)
+            if not pictures.is_prepared():
+                print(f"Preparing {len(listing.examples):,} pictures at {side} px, once, in {home}", flush=True)
+                pictures.prepare()
+        yield pictures
+
+
+def refuse_inside(data: Path, path: Path, flag: str) -> None:
+    """Nothing is ever written among the user's pictures."""
+    if path.resolve().is_relative_to(data.resolve()):
+        raise UserError(f"{path} lies inside the data folder {data}. Choose a place outside it with {flag}.")
+
+
+def _fingerprint(listing: Listing) -> str:
+    """Changes with any file's name, size or times. The change time also catches a copy that keeps the old date."""
+    digest = hashlib.sha256()
+    for example in listing.examples:
+        try:
+            status = os.stat(example.path)
+            stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+        except OSError:
+            stamp = "unreadable"
+        digest.update(os.fsencode(f"{example.path}\0{example.part} {example.record} {stamp}\0"))
+    return digest.hexdigest()[:16]

@@ -1,0 +1,84 @@
+"""What a listing really holds, once every picture has been read: the checks of `inspect` and of training."""
+
+import collections
+import dataclasses
+import functools
+import hashlib
+
+import numpy as np
+
+from g2gan_jax.data.layouts.listing import Listing
+from g2gan_jax.data.survey import Finding
+
+SPLITS = ("train", "test")
+
+
+@dataclasses.dataclass(frozen=True)
+class Inventory:
+    """A listing, with one finding for each of its examples."""
+
+    listing: Listing
+    findings: list[Finding]
+
+    @functools.cached_property
+    def labels(self) -> np.ndarray:
+        """(examples, m): true where an example has the domain or the attribute."""
+        kinds: dict[tuple[str, ...], int] = {}
+        kind_of = [kinds.setdefault(example.labels, len(kinds)) for example in self.listing.examples]
+        return np.array([[name in kind for name in self.listing.domains.names] for kind in kinds])[kind_of]
+
+    @functools.cached_property
+    def readable(self) -> dict[str, np.ndarray]:
+        """The indices of each split's readable examples."""
+        splits = np.array(
+            [e.split if not f.problem else "" for e, f in zip(self.listing.examples, self.findings, strict=True)]
+        )
+        return {split: np.flatnonzero(splits == split) for split in SPLITS}
+
+    @functools.cached_property
+    def repeats(self) -> dict[int, int]:
+        """For each test example that shows a training picture, that training example."""
+        trained = {self.findings[i].digest: i for i in self.readable["train"].tolist()}
+        return {i: trained[d] for i in self.readable["test"].tolist() if (d := self.findings[i].digest) in trained}
+
+    def held_out(self) -> np.ndarray:
+        """The test examples that training does not see."""
+        return np.setdiff1d(self.readable["test"], np.array([*self.repeats], int))
+
+    def counts(self) -> dict[str, dict[str, int]]:
+        names = self.listing.domains.names
+        return {s: dict(zip(names, self.labels[self.readable[s]].sum(0).tolist(), strict=True)) for s in SPLITS}
+
+    def sizes(self) -> collections.Counter[tuple[int, int]]:
+        return collections.Counter((f.width, f.height) for f in self.findings if not f.problem)
+
+    def digest(self) -> str:
+        """Stands for the training pictures and their labels, wherever the folder is."""
+        train = self.readable["train"]
+        pictures = "".join(self.findings[i].digest for i in train).encode()
+        return hashlib.sha256(pictures + self.labels[train].tobytes()).hexdigest()[:16]
+
+    def unreadable(self) -> list[str]:
+        pairs = zip(self.listing.examples, self.findings, strict=True)
+        return list(dict.fromkeys(f"{example}: {finding.problem}" for example, finding in pairs if finding.problem))
+
+    def empty_domains(self) -> list[str]:
+        return [
+            f"{name} has no readable training picture" for name, count in self.counts()["train"].items() if not count
+        ]
+
+    def in_both_splits(self) -> list[str]:
+        examples = self.listing.examples
+        return [
+            f"{examples[test]} is a test picture that repeats {examples[train]}" for test, train in self.repeats.items()
+        ]
+
+    def describe(self) -> str:
+        """The layout, a table of counts and the layout's notes."""
+        listing, counts = self.listing, self.counts()
+        heading = "attribute" if listing.domains.attributes else "domain"
+        rows = [(name, counts["train"][name], counts["test"][name]) for name in listing.domains.names]
+        rows.append(("all", len(self.readable["train"]), len(self.readable["test"])))
+        width = max(len(heading), *(len(row[0]) for row in rows))
+        table = [f"  {name:<{width}} {train:>8} {test:>8}" for name, train, test in [(heading, *SPLITS), *rows]]
+        return "\n".join([f"Layout: {listing.layout}", *table, *listing.notes])

@@ -1,0 +1,83 @@
+"""Recognising how a folder of pictures is laid out.
+
+A layout is a function from a scanned folder and the config to labelled files, or to None if the folder is not its kind.
+"""
+
+import collections
+import dataclasses
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from ml_collections import ConfigDict
+
+from g2gan_jax.data.layouts import celeba, faces, folders, pix2pix, prepared, suffixed
+from g2gan_jax.data.layouts.listing import Listing
+from g2gan_jax.errors import UserError
+from g2gan_jax.scan import Folder, scan
+from g2gan_jax.storage import local_path
+
+LAYOUTS: dict[str, Callable[[Folder, ConfigDict], Listing | None]] = {
+    "cyclegan": suffixed.cyclegan,
+    "combogan": suffixed.combogan,
+    "collection": suffixed.collection,
+    "pix2pix": pix2pix.pix2pix,
+    "bu3dfe": faces.bu3dfe,
+    "ar": faces.ar,
+    "rafd": faces.rafd,
+    "celeba": celeba.celeba,
+    "tfds": prepared.prepared,
+    "folders": folders.own_folders,
+}
+
+
+def data_folder(config: ConfigDict) -> Path:
+    """Where the config's `data` is. If it is not there, the error says how to get it."""
+    if config.data.startswith(prepared.PREFIX):
+        return prepared.folder_of(config.data)
+    if not config.data:
+        raise UserError("Give --data=DIR, a folder with one folder of images for each domain. Or try: g2gan demo")
+    path = Path(os.path.abspath(local_path(config.data)))
+    if not path.is_dir() or not any(path.iterdir()):
+        problem = "is empty" if path.is_dir() else "is not a folder" if path.exists() else "does not exist"
+        advice = f"{config.data_help}\nUnpack it into {path}, or name" if config.data_help else "Name"
+        raise UserError(f"The data folder {path} {problem}.\n{advice} the folder of your images with --data=DIR.")
+    return path
+
+
+def list_pictures(config: ConfigDict) -> Listing:
+    """The labelled pictures of the config's `data`. Where several layouts fit, the config's `layout` must choose."""
+    if config.layout not in ("auto", *LAYOUTS):
+        raise UserError(f"There is no layout '{config.layout}'. Choose from: auto, {', '.join(LAYOUTS)}.")
+    root = scan(data_folder(config))
+    if not root.has_images() and not prepared.is_prepared(root):
+        raise UserError(f"There are no images in {root.path}. If they are in an archive, unpack it first.")
+
+    if config.layout != "auto" and (listing := LAYOUTS[config.layout](root, config)):
+        found = {config.layout: listing}
+    else:
+        found = {name: fit for name, layout in LAYOUTS.items() if name != "folders" and (fit := layout(root, config))}
+    if len(found) > 1:
+        raise UserError(f"{root.path} fits the layouts {' and '.join(found)}. Choose one with --layout=NAME.")
+    name, listing = found.popitem() if found else ("folders", folders.own_folders(root, config))
+
+    if len(listing.domains.names) < 2 - listing.domains.attributes:
+        raise UserError(f"{root.path}, read as {name}, has fewer than two domains. Translation needs at least two.")
+    return dataclasses.replace(listing, layout=name, notes=(*listing.notes, *_unused(root, listing, name, config)))
+
+
+def _unused(root: Folder, listing: Listing, layout: str, config: ConfigDict) -> list[str]:
+    """Notes on the files and settings that play no part."""
+    notes = []
+    used = {example.path for example in listing.examples}
+    if left_out := [path for path in root.all_images() if path not in used]:
+        notes.append(f"The {layout} layout leaves out {len(left_out):,} of the images, such as {left_out[0]}.")
+    others = collections.Counter(Path(path).suffix.lower() for folder in root.walk() for path in folder.others)
+    if others and layout != "tfds":
+        counts = ", ".join(f"{count:,} {suffix or 'without a suffix'}" for suffix, count in others.most_common(5))
+        notes.append(f"Files not read as images: {counts}.")
+    if config.domain_names and {name.strip() for name in config.domain_names.split(",")} != {*listing.domains.names}:
+        notes.append("The given domain names are not used: they are for folders such as trainA and trainB.")
+    if (config.attributes or config.exclusive) and not listing.domains.attributes:
+        raise UserError(f"Attributes were chosen, but {root.path} has no list_attr_celeba or attributes table.")
+    return notes

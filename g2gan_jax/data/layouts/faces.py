@@ -1,0 +1,115 @@
+"""Face databases whose file names give the person and the expression: Bu3dfe, AR and RaFD.
+
+Each is read as it is downloaded or as a copy sorted into domain folders. Either way the faces are cropped square, and
+a test split that we choose takes whole people.
+"""
+
+import collections
+import dataclasses
+import os
+import re
+from collections.abc import Mapping
+
+from ml_collections import ConfigDict
+
+from g2gan_jax.data.layouts.folders import own_folders
+from g2gan_jax.data.layouts.listing import Example, Listing, hold_out, split_named, unwrap
+from g2gan_jax.domains import Domains
+from g2gan_jax.errors import UserError
+from g2gan_jax.scan import Folder
+
+
+@dataclasses.dataclass(frozen=True)
+class FaceSet:
+    """A layout, given by how its files are named.
+
+    Attributes:
+        name: The layout's name.
+        pattern: A file's name without its suffix, in lower case, with the groups `number` (the person's) and `code`.
+        expressions: The domain of each code. Pictures with other codes are left out.
+        archive_folder: The names of the folders that the download itself has.
+        test_one_in: People whose number leaves the remainder `test_remainder` are held out.
+    """
+
+    name: str
+    pattern: str
+    expressions: Mapping[str, str]
+    archive_folder: str
+    test_one_in: int = 10
+    test_remainder: int = 5
+
+    def __call__(self, root: Folder, config: ConfigDict) -> Listing | None:
+        pattern = re.compile(self.pattern + r"\.\w+")
+        faces = {path: m for path in root.all_images() if (m := pattern.fullmatch(os.path.basename(path).lower()))}
+        if not faces:
+            return None
+        expressions = {path: self.expressions.get(match["code"]) for path, match in faces.items()}
+        splits = {path: _split_of(path, root) for path in faces}
+
+        if self._is_sorted(root, expressions, config):
+            listing = own_folders(root, config)
+        else:
+            held_out = "test" if "test" in splits.values() else "val"
+            as_split = {None: "train", "train": "train", held_out: "test"}
+            examples = [
+                Example(path, (name,), as_split[splits[path]])
+                for path, name in expressions.items()
+                if name and splits[path] in as_split
+            ]
+            listing = Listing(Domains(tuple(sorted({example.labels[0] for example in examples}))), examples)
+
+        examples = [example._replace(part="square") for example in listing.examples]
+        if not {"test", "val"} & set(splits.values()):
+            numbers = (int(faces[e.path]["number"]) if e.path in faces else self.test_remainder - 1 for e in examples)
+            buckets = ((number - self.test_remainder) % self.test_one_in for number in numbers)
+            examples = hold_out([example._replace(split="train") for example in examples], buckets)
+        return dataclasses.replace(listing, examples=examples)
+
+    def _is_sorted(self, root: Folder, expressions: dict[str, str | None], config: ConfigDict) -> bool:
+        """Whether the folders name the domains. Folders that are neither that nor the download's are ambiguous."""
+        root, contents = unwrap(root), collections.defaultdict(set)
+        for path, expression in expressions.items():
+            folders = path[len(root.path) + 1 :].lower().split(os.sep)[:-1] if path.startswith(root.path) else []
+            own = [name for name in folders if not split_named(name) and not re.fullmatch(self.archive_folder, name)]
+            contents[own[0] if own else ""].add(expression)
+        if len(contents) < 2:
+            return False
+        if "" not in contents and all(len(found) == 1 for found in contents.values()):
+            return True
+        if config.layout in (self.name, "folders"):
+            return config.layout == "folders"
+        some = ", ".join(sorted(filter(None, contents))[:5])
+        raise UserError(
+            f"The files in {root.path} have {self.name} names, but its folders ({some}) "
+            f"mix expressions. Add --layout={self.name} to learn the expressions, or --layout=folders for the folders."
+        )
+
+
+def _split_of(path: str, root: Folder) -> str | None:
+    return next(filter(None, map(split_named, path[len(root.path) + 1 :].split(os.sep)[:-1])), None)
+
+
+_BU3DFE_CODES = {"an": "angry", "di": "disgusted", "fe": "fearful", "ha": "happy", "ne": "neutral", "sa": "sad"}
+_AR_FIRST_DAY = {1: "neutral", 2: "smile", 3: "anger", 4: "scream"}
+_RAFD_EXPRESSIONS = ("angry", "contemptuous", "disgusted", "fearful", "happy", "neutral", "sad", "surprised")
+
+bu3dfe = FaceSet(
+    "bu3dfe",
+    pattern=r"[fm](?P<number>\d{4})_(?P<code>[a-z]{2})\d\d[a-z]{2}_f2d",
+    expressions=_BU3DFE_CODES | {"su": "surprised"},
+    archive_folder=r"[fm]\d{4}",
+)
+ar = FaceSet(
+    "ar",
+    pattern=r"[mwf]-(?P<number>\d{2,3})-0?(?P<code>[1-9]\d?)",
+    expressions={str(index + day): name for index, name in _AR_FIRST_DAY.items() for day in (0, 13)},
+    archive_folder=r"dbf?\d+|[mwf]-\d+",
+)
+rafd = FaceSet(
+    "rafd",
+    pattern=r"rafd\d{3}_(?P<number>\d+)_[a-z]+_[a-z]+_(?P<code>[a-z]+)_[a-z]+",
+    expressions={name: name for name in _RAFD_EXPRESSIONS},
+    archive_folder=r"rafd\d{3}",
+    test_one_in=3,
+    test_remainder=0,
+)

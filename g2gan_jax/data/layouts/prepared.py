@@ -1,0 +1,78 @@
+"""A dataset that tfds has prepared already, with an image and a class label."""
+
+import io
+import os
+from pathlib import Path
+from typing import Any
+
+import tensorflow_datasets as tfds
+from ml_collections import ConfigDict
+
+from g2gan_jax.data.layouts.listing import Example, Listing, hold_out, split_named
+from g2gan_jax.domains import Domains
+from g2gan_jax.errors import UserError
+from g2gan_jax.scan import Folder, natural_order
+
+PREFIX = "tfds:"
+_INFO = "dataset_info.json"
+
+
+def folder_of(name: str) -> Path:
+    """The newest prepared version of `tfds:NAME[/CONFIG][:VERSION]`, looked for on this machine only."""
+    data_dir = Path(os.environ.get("TFDS_DATA_DIR", "~/tensorflow_datasets")).expanduser()
+    folder = data_dir / name.removeprefix(PREFIX).replace(":", "/")
+    versions = [info.parent for info in (*folder.glob(_INFO), *folder.glob(f"*.*.*/{_INFO}"))]
+    if not versions:
+        raise UserError(
+            f"No prepared dataset is in {folder}. Name it as {PREFIX}NAME[/CONFIG][:VERSION], set TFDS_DATA_DIR, or "
+            "prepare it with: tfds build NAME --file_format=array_record"
+        )
+    return max(versions, key=lambda version: natural_order(version.name))
+
+
+def is_prepared(root: Folder) -> bool:
+    return {_INFO, "features.json"} <= {os.path.basename(path) for path in root.others}
+
+
+def prepared(root: Folder, _: ConfigDict) -> Listing | None:
+    """The folder of one version of a dataset."""
+    if not is_prepared(root):
+        return None
+    info = os.path.join(root.path, _INFO)
+    builder = tfds.builder_from_directory(root.path)
+    if builder.info.file_format != tfds.core.FileFormat.ARRAY_RECORD:
+        raise UserError(
+            f"{root.path} is in a format that needs TensorFlow. Prepare it again with: "
+            f"tfds build {builder.name} --file_format=array_record"
+        )
+    image, label = _feature(builder, tfds.features.Image, "image"), _feature(builder, tfds.features.ClassLabel, "label")
+    names = tuple(builder.info.features[label].names)
+    splits = {split_named(split): split for split in builder.info.splits}
+    if "train" not in splits:
+        raise UserError(f"{root.path} has no train split, only {', '.join(builder.info.splits)}.")
+
+    examples: list[Example] = []
+    records: list[tuple[Any, int]] = []  # Example.record counts through the splits.
+    for split in ("train", "test", "val"):
+        if split in splits and not (examples and examples[-1].split == "test"):
+            source = builder.as_data_source(splits[split], decoders={image: tfds.decode.SkipDecoding()})
+            for index, record in enumerate(source):
+                if record[label] >= 0:  # A test split without labels has -1.
+                    ours = "train" if split == "train" else "test"
+                    examples.append(Example(info, (names[record[label]],), ours, record=len(records)))
+                    records.append((source, index))
+    if all(example.split == "train" for example in examples):
+        examples = hold_out(examples, (i % 10 for i in range(len(examples))))
+
+    def source_of(example: Example) -> io.BytesIO:
+        source, index = records[example.record or 0]
+        return io.BytesIO(source[index][image])
+
+    return Listing(Domains(names), examples, source=source_of)
+
+
+def _feature(builder: tfds.core.DatasetBuilder, kind: type, usual: str) -> str:
+    keys = [key for key, feature in builder.info.features.items() if isinstance(feature, kind)]
+    if usual not in keys and len(keys) != 1:
+        raise UserError(f"{builder.data_dir} needs one {kind.__name__} feature, or one named '{usual}'; it has {keys}.")
+    return usual if usual in keys else keys[0]

@@ -1,0 +1,62 @@
+"""Reading every listed picture once, on all cores."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeVar
+
+import grain
+from PIL import Image
+from tqdm import tqdm
+
+from g2gan_jax.data.layouts.listing import Example, Listing
+from g2gan_jax.images import UnreadableImageError, open_image, resize
+
+MAX_ASPECT = 8  # Longer pictures keep their middle.
+T = TypeVar("T")
+
+
+class Finding(NamedTuple):
+    """A picture's own size and a digest of its resized pixels, or why it cannot be used."""
+
+    width: int = 0
+    height: int = 0
+    digest: str = ""
+    problem: str = ""
+
+
+def read_example(listing: Listing, example: Example, side: int) -> tuple[Image.Image, tuple[int, int]]:
+    """The example's part of its file, resized to a shorter side of `side`, and that part's own size."""
+    # A JPEG decodes much faster at a fraction of its size. Twice the wanted size leaves the result all but the same.
+    image, (width, height) = open_image(listing.source(example), at_least=2 * side)
+    if example.part in ("left", "right"):
+        if width != 2 * height:
+            raise UnreadableImageError(example.path, f"it is {width}x{height}, not two squares side by side")
+        start = image.width // 2 if example.part == "right" else 0
+        image, width = image.crop((start, 0, start + image.width // 2, image.height)), height
+    longest = min(width, height) * (1 if example.part == "square" else MAX_ASPECT)
+    kept = min(width, longest), min(height, longest)
+    margin_x, margin_y = image.width * (1 - kept[0] / width) / 2, image.height * (1 - kept[1] / height) / 2
+    size = round(side * kept[0] / min(kept)), round(side * kept[1] / min(kept))
+    return resize(image, size, (margin_x, margin_y, image.width - margin_x, image.height - margin_y)), (width, height)
+
+
+def survey(listing: Listing, side: int, keep: Callable[[Image.Image], T]) -> Iterator[tuple[Finding, T | None]]:
+    """Each example's finding and what `keep` makes of its resized picture, in order, with a progress bar."""
+
+    def examine(index: int) -> tuple[Finding, T | None]:
+        try:
+            image, size = read_example(listing, listing.examples[index], side)
+        except UnreadableImageError as error:
+            return Finding(problem=error.reason), None
+        return Finding(*size, hashlib.sha256(image.tobytes()).hexdigest()[:20]), keep(image)
+
+    cores = available_cores()
+    results = grain.MapDataset.range(len(listing.examples)).map(examine)
+    threaded = results.to_iter_dataset(grain.ReadOptions(num_threads=cores, prefetch_buffer_size=8 * cores))
+    yield from tqdm(threaded, "Reading pictures", len(results), unit="image", leave=False, disable=None)
+
+
+def available_cores() -> int:
+    """The cores that this process may use, which under a scheduler are fewer than the machine's."""
+    return len(os.sched_getaffinity(0))
