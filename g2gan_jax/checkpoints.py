@@ -1,0 +1,53 @@
+"""A run's `checkpoints/`, written by Orbax. A step's folder takes its name only once it is complete."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import orbax.checkpoint as ocp
+
+from g2gan_jax.errors import UserError
+
+FOLDER_NAME = "checkpoints"
+_ITEM = "state"
+
+Tree = dict[str, Any]
+
+
+def latest_step(workdir: Path) -> int | None:
+    return max((int(path.name) for path in (workdir / FOLDER_NAME).glob("*") if path.name.isdecimal()), default=None)
+
+
+def save(workdir: Path, step: int, tree: Tree, *, keep: int) -> None:
+    """Returns once the checkpoint is whole, and only the last `keep` remain."""
+    options = ocp.CheckpointManagerOptions(
+        preservation_policy=ocp.checkpoint_managers.LatestN(keep),
+        enable_async_checkpointing=False,
+        cleanup_tmp_directories=True,
+    )
+    with ocp.CheckpointManager((workdir / FOLDER_NAME).resolve(), options=options) as manager:
+        manager.save(step, args=ocp.args.Composite(**{_ITEM: ocp.args.PyTreeSave(tree)}), force=True)
+
+
+def restore(workdir: Path, step: int, wanted: Tree) -> Tree:
+    """The saved NumPy arrays at the places where `wanted` has leaves, whatever devices they were saved from."""
+    folder = (workdir / FOLDER_NAME).resolve()
+    as_numpy = jax.tree.map(lambda _: ocp.RestoreArgs(restore_type=np.ndarray), wanted)
+    arguments = ocp.args.PyTreeRestore(wanted, restore_args=as_numpy, partial_restore=True)
+    options = ocp.CheckpointManagerOptions(read_only=True, create=False, save_interval_steps=0)
+    with _naming_damage(folder / str(step)), ocp.CheckpointManager(folder, options=options) as manager:
+        return manager.restore(step, args=ocp.args.Composite(**{_ITEM: arguments}))[_ITEM]
+
+
+@contextlib.contextmanager
+def _naming_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # Orbax reports a file that was cut short as a bare Exception.
+        raise UserError(
+            f"Cannot read the checkpoint {path}: {str(error)[:200]}\n"
+            "Copy it again, or move that folder away to fall back on the checkpoint before it."
+        ) from error

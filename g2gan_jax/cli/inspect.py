@@ -1,0 +1,41 @@
+"""g2gan inspect: show how a folder of pictures will be read, and what is wrong with it"""
+
+import argparse
+import json
+
+from g2gan_jax.cli import config_flags
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    config_flags.add_arguments(parser)
+    parser.add_argument("--json", action="store_true", help="print the findings as one JSON object")
+    parser.add_argument("--sheet", metavar="FILE.png", help="write a contact sheet with some pictures of each domain")
+
+
+def run(options: argparse.Namespace) -> None:
+    from g2gan_jax.config import check, load_config
+    from g2gan_jax.data.inspection import contact_sheet, inspect, sheet_path
+
+    config = config_flags.apply(options, load_config(options.config or "fast"))
+    check(config)
+    sheet = sheet_path(options.sheet, config) if options.sheet else None
+    inventory = inspect(config)
+    listing, sizes = inventory.listing, inventory.sizes()
+    problems = [*inventory.unreadable(), *inventory.empty_domains(), *inventory.in_both_splits()]
+    if sheet and sizes:
+        contact_sheet(inventory, sheet)
+
+    if options.json:
+        report = {"layout": listing.layout, "domains": listing.domains.names, "counts": inventory.counts()}
+        by_size = {f"{width}x{height}": count for (width, height), count in sizes.most_common()}
+        print(json.dumps(report | {"sizes": by_size, "notes": listing.notes, "problems": problems}, indent=2))
+        return
+    print(inventory.describe())
+    if sizes:
+        common = ", ".join(f"{width}x{height} ({count:,})" for (width, height), count in sizes.most_common(4))
+        sides = sorted({min(size) for size in sizes})
+        more = f" and {len(sizes) - 4:,} more; shorter sides from {sides[0]} to {sides[-1]}" if len(sizes) > 4 else ""
+        print(f"Sizes: {common}{more}")
+    print("\n  ".join(["Problems:", *problems]) if problems else "No problems found.")
+    if sheet and sizes:
+        print(f"Contact sheet: {sheet}")

@@ -1,0 +1,28 @@
+"""Process-wide settings. They belong to the command line: importing the package changes none."""
+
+import io
+import logging
+import os
+import sys
+import warnings
+
+_HUGE_PAGES = "glibc.malloc.hugetlb"
+
+
+def set_up() -> None:
+    _use_huge_pages()
+    logging.getLogger("absl").setLevel(logging.ERROR)  # Orbax, grain and tfds remark on their own workings.
+    warnings.filterwarnings("ignore", module="PIL")  # On large pictures and odd metadata, which are handled.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)  # A file's name may be any bytes.
+
+
+def _use_huge_pages() -> None:
+    """Starts the program again with malloc set to ask for huge pages, which glibc reads only at start-up.
+
+    XLA maps fresh scratch memory for every step. Faulting it in 4 kB at a time takes about a fifth of a CPU step.
+    """
+    tunables = os.environ.get("GLIBC_TUNABLES", "")
+    if sys.platform == "linux" and _HUGE_PAGES not in tunables:
+        environment = os.environ | {"GLIBC_TUNABLES": f"{tunables}:{_HUGE_PAGES}=1".lstrip(":")}
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], environment)

@@ -1,0 +1,39 @@
+"""g2gan train: train a model, or resume its run"""
+
+import argparse
+import shlex
+from pathlib import Path
+
+from g2gan_jax.cli import config_flags
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    config_flags.add_arguments(parser)
+    parser.add_argument("--workdir", metavar="DIR", help="the run folder (default: runs/<the data folder's name>)")
+    parser.add_argument("--extend", action="store_true", help="let num_steps or num_epochs make an existing run longer")
+
+
+def run(options: argparse.Namespace) -> None:
+    from g2gan_jax.config import load_config
+    from g2gan_jax.data.layouts import data_folder
+    from g2gan_jax.run_folder import read_record
+    from g2gan_jax.storage import local_path
+    from g2gan_jax.training.run import train
+
+    config = config_flags.apply(options, load_config(options.config or "fast"))
+    if options.workdir:
+        workdir = local_path(options.workdir)
+    else:
+        name = (
+            config.data.removeprefix("tfds:").replace("/", "-")
+            if config.data.startswith("tfds:")
+            else data_folder(config).name
+        )
+        workdir = Path("runs", name)
+    if not options.config and (record := read_record(workdir)):  # A run that has begun is its own default.
+        if any(setting.startswith("num_epochs=") for setting in options.overrides):
+            record.config.num_steps = None
+        config = config_flags.apply(options, record.config)
+    train(config, workdir, extend=options.extend)
+    print(f"The samples are in {workdir / 'samples'}. To translate your own pictures:")
+    print(f"  g2gan translate {shlex.quote(str(workdir))} PICTURES --to=all --output=translated")

@@ -1,0 +1,1 @@
+"""Using a trained model. Nothing here imports the training code or tfds."""

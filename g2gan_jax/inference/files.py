@@ -1,0 +1,90 @@
+"""Translating files and folders: which inputs there are, and where each one's outputs go."""
+
+import collections
+import itertools
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from PIL import Image
+from tqdm import tqdm
+
+from g2gan_jax.domains import fold
+from g2gan_jax.errors import UserError
+from g2gan_jax.images import read_image
+from g2gan_jax.inference.model import Model
+from g2gan_jax.scan import scan
+from g2gan_jax.storage import whole_file
+
+_FORMATS = {"png": ("PNG", {}), "jpg": ("JPEG", {"quality": 95}), "webp": ("WEBP", {"quality": 95})}
+
+
+def translate_files(
+    model: Model, inputs: Sequence[Path], targets: Sequence[str], output: Path, *, suffix: str, native: bool
+) -> tuple[int, list[str]]:
+    """Writes `output/<target>/<input's relative path>`. Returns how many inputs were done, and why others were not."""
+    folders = {target: output / _as_folder_name(target) for target in targets}
+    names = {path: name.with_name(f"{name.name}.{suffix}") for path, name in output_names(inputs).items()}
+    originals = {_identity(path) for path in names if path.exists()}
+    for folder, name in itertools.product(folders.values(), names.values()):
+        if (folder / name).exists() and _identity(folder / name) in originals:
+            raise UserError(
+                f"{folder / name} is an input and would be overwritten. Choose an --output apart from them."
+            )
+
+    failures = []
+    kind, options = _FORMATS[suffix]
+    for path, name in tqdm(names.items(), "Translating", unit="image", disable=None):
+        try:
+            pixels = read_image(path)
+            for target, folder in folders.items():
+                picture = Image.fromarray(model.translate(pixels, target, native=native))
+                with whole_file(folder / name) as file:
+                    picture.save(file, kind, **options)
+        except (ValueError, OSError) as error:
+            failures.append(f"{path}: {getattr(error, 'reason', error)}")
+    return len(names) - len(failures), failures
+
+
+def output_names(inputs: Sequence[Path]) -> dict[Path, Path]:
+    """Each image file's relative name without a suffix. No two are equal, even where letter case does not count."""
+    names: dict[Path, Path] = {}
+    origins: dict[str, set[Path]] = collections.defaultdict(set)
+    for given in (Path(os.path.abspath(path)) for path in inputs):
+        if not given.exists():
+            raise UserError(f"There is no file or folder {given}.")
+        root, files = (given, [*map(Path, scan(given).all_images())]) if given.is_dir() else (given.parent, [given])
+        if not files:
+            raise UserError(f"There are no images in {given}.")
+        for path in files:
+            name = names.setdefault(path, path.relative_to(root))
+            origins[_stem(name)].add(path.parent)
+    if any(len(parents) > 1 for parents in origins.values()):  # Such as a/1.jpg and b/1.jpg: keep the a and the b.
+        common = os.path.commonpath([path.parents[len(name.parts) - 1] for path, name in names.items()])
+        names = {path: path.relative_to(common) for path in names}
+
+    stems = collections.Counter(map(_stem, names.values()))
+    taken = {stem for stem, count in stems.items() if count == 1}
+    for path, name in names.items():
+        if stems[_stem(name)] == 1:
+            names[path] = name.with_suffix("")
+        else:  # Such as 1.jpg and 1.png: keep the suffix, and number what is still equal.
+            candidates = itertools.chain([str(name)], (f"{name}-{n}" for n in itertools.count(2)))
+            names[path] = Path(next(candidate for candidate in candidates if fold(candidate) not in taken))
+            taken.add(fold(str(names[path])))
+    return names
+
+
+def _stem(name: Path) -> str:
+    return fold(str(name.with_suffix("")))
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
+
+
+def _as_folder_name(target: str) -> str:
+    """Names from a label file may hold anything, so what would lead out of the folder is percent-encoded."""
+    return re.sub(r"[/\0]|^\.|%(?=2[EF5]|00)", lambda match: f"%{ord(match[0]):02X}", target)

@@ -1,0 +1,1 @@
+"""The train step, its state, and the loop around them."""

@@ -1,0 +1,59 @@
+"""Fixing a run's batch and length at its first start, and holding later starts to what was fixed."""
+
+import copy
+import math
+from pathlib import Path
+
+from ml_collections import ConfigDict
+
+from g2gan_jax.config import flatten
+from g2gan_jax.data.layouts.listing import Listing
+from g2gan_jax.errors import UserError
+from g2gan_jax.run_folder import Record
+
+# What may differ on a resume: nothing that the weights depend on, apart from rounding and the pictures themselves.
+# Of the keys that choose the domains, only the outcome is compared.
+_FREE_KEYS = {
+    *("data", "data_help", "layout", "domain_names", "attributes", "exclusive", "skip_unreadable", "cache_dir"),
+    *("convolutions", "log_every_steps", "sample_every_steps", "checkpoint_every_steps", "keep_checkpoints"),
+}
+_LENGTH_KEYS = {"num_steps", "num_epochs"}
+
+
+def settle(config: ConfigDict, listing: Listing, devices: int, previous: Record | None) -> ConfigDict:
+    """A copy of the config with `batch_size` and `num_steps` filled in, as the run has them if it has begun."""
+    config = copy.deepcopy(config)
+    if config.batch_size is None:
+        config.batch_size = previous.config.batch_size if previous else config.device_batch_size * devices
+    if config.batch_size % devices:
+        raise UserError(
+            f"The batch of {config.batch_size} does not divide among {devices} devices. Use a number of devices that "
+            f"divides it{'' if previous else ', or another --config.batch_size'}."
+        )
+    if config.num_steps is None and previous and config.num_epochs == previous.config.num_epochs:
+        config.num_steps = previous.config.num_steps
+    elif config.num_steps is None:
+        pictures = sum(example.split == "train" for example in listing.examples)
+        config.num_steps = math.ceil(config.num_epochs * pictures / config.batch_size)
+    return config
+
+
+def refuse_contradictions(config: ConfigDict, listing: Listing, previous: Record, workdir: Path, extend: bool) -> None:
+    """`extend` allows a longer run than the one that was planned."""
+    if listing.domains != previous.domains:
+        raise UserError(
+            f"{workdir} was trained on the domains ({previous.domains}), but the data has ({listing.domains}). "
+            "Give the original data to resume it, or another --workdir for a new run."
+        )
+    old, new = flatten(previous.config.to_dict()), flatten(config.to_dict())
+    changed = [key for key in old if old[key] != new[key] and key not in _FREE_KEYS]
+    longer = config.num_steps > previous.config.num_steps
+    if extend and config.num_steps >= previous.config.num_steps:
+        changed = [key for key in changed if key not in _LENGTH_KEYS]
+    if changed:
+        differences = "".join(f"\n  {key} is {old[key]} there, and {new[key]} now" for key in changed)
+        lengthen = " To make it longer, add --extend." if longer and set(changed) <= _LENGTH_KEYS else ""
+        raise UserError(
+            f"{workdir} holds a run with another config:{differences}\n"
+            f"Give its own values to resume it, or another --workdir for a new run.{lengthen}"
+        )

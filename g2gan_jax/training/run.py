@@ -1,0 +1,113 @@
+"""A training run from start to end: the checks, the data, and then the loop."""
+
+import contextlib
+import math
+from pathlib import Path
+
+import jax
+import numpy as np
+from ml_collections import ConfigDict
+
+from g2gan_jax import checkpoints
+from g2gan_jax.config import check, complete
+from g2gan_jax.data.cache import prepared_pictures, refuse_inside
+from g2gan_jax.data.inventory import Inventory
+from g2gan_jax.data.layouts import data_folder, list_pictures
+from g2gan_jax.data.pipeline import Records, batches, crop
+from g2gan_jax.errors import UserError
+from g2gan_jax.inference.model import Model, load
+from g2gan_jax.model.networks import Networks
+from g2gan_jax.run_folder import Record, read_record
+from g2gan_jax.storage import PathLike, local_path, lock
+from g2gan_jax.training.loop import run_steps
+from g2gan_jax.training.plan import refuse_contradictions, settle
+from g2gan_jax.training.summaries import METRICS_FILE, SAMPLES_FOLDER
+
+_SAMPLE_ROWS = 8
+
+
+def train(config: ConfigDict, workdir: PathLike, *, extend: bool = False) -> Model:
+    """Trains on `config.data`, resuming if `workdir` holds a checkpoint, and returns the model.
+
+    Args:
+        config: From `load_config`. It is not changed.
+        workdir: The run folder.
+        extend: Allow a `num_steps` or `num_epochs` greater than the run was started with.
+    """
+    config, workdir = complete(config.to_dict()), local_path(workdir)
+    check(config)
+    data = data_folder(config)
+    config.data = str(data)
+    refuse_inside(data, workdir, "--workdir")
+    listing = list_pictures(config)
+    record = read_record(workdir)
+    if not record and (
+        taken := [n for n in (checkpoints.FOLDER_NAME, METRICS_FILE, SAMPLES_FOLDER) if (workdir / n).exists()]
+    ):
+        raise UserError(f"{workdir} has {', '.join(taken)} but no config.json of ours. Choose another --workdir.")
+
+    with contextlib.ExitStack() as stack:
+        try:
+            stack.enter_context(lock(workdir / ".lock"))
+        except BlockingIOError:
+            raise UserError(f"Another trainer is running in {workdir}. Stop it, or choose another --workdir.") from None
+        first_step = checkpoints.latest_step(workdir) or 0
+        previous = (
+            read_record(workdir) if first_step else None
+        )  # Before its first checkpoint a run has nothing to lose.
+        config = settle(config, listing, jax.device_count(), previous)
+        if previous:
+            refuse_contradictions(config, listing, previous, workdir, extend)
+        if first_step >= config.num_steps:
+            print(
+                f"{workdir} has already finished its {first_step:,} steps. To train it further, add "
+                f"--extend --config.num_steps={2 * first_step}. For a new run, choose another --workdir."
+            )
+            return load(workdir)
+
+        pictures = stack.enter_context(prepared_pictures(listing, config))
+        inventory, networks = Inventory(listing, pictures.findings()), Networks.from_config(config, listing.domains)
+        _check_pictures(inventory, config)
+        _announce(config, inventory, networks, workdir, first_step)
+        record = Record(config, listing.domains, inventory.digest())
+        if previous and previous.data_digest != record.data_digest:
+            print("The training pictures have changed since this run last trained. It goes on with the new ones.")
+        record.write(workdir)
+
+        records = pictures.records()
+        stream = stack.enter_context(contextlib.closing(iter(batches(records, inventory, config, first_step))))
+        run_steps(config, networks, workdir, first_step, stream, _sample_inputs(records, inventory, config))
+        return load(workdir)
+
+
+def _check_pictures(inventory: Inventory, config: ConfigDict) -> None:
+    if unreadable := inventory.unreadable():
+        files = "".join(f"\n  {line}" for line in unreadable)
+        if not config.skip_unreadable:
+            raise UserError(
+                f"These files cannot be read:{files}\nMend or remove them, or add --config.skip_unreadable=true."
+            )
+        print(f"Skipping files that cannot be read:{files}")
+    if empty := inventory.empty_domains():
+        raise UserError(f"In {config.data}, {'; '.join(empty)}. Add pictures, or leave it out.")
+    if repeats := inventory.in_both_splits():
+        print(f"Leaving out {len(repeats):,} test pictures that are also in train. The first: {repeats[0]}.")
+
+
+def _announce(config: ConfigDict, inventory: Inventory, networks: Networks, workdir: Path, first_step: int) -> None:
+    parameters = sum(math.prod(leaf.shape) for leaf in jax.tree.leaves(networks.shapes()))
+    convolutions = "tuned" if networks.translator.tuned else "stock"
+    print(f"Data: {config.data}\n{inventory.describe()}")
+    print(f"Devices: {jax.device_count()} x {jax.devices()[0].device_kind}, with {convolutions} convolutions")
+    print(f"Parameters: {parameters:,}")
+    print(f"Run: {config.num_steps:,} steps of batch {config.batch_size} at {config.image_size} px, in {workdir}")
+    if first_step:
+        print(f"Resuming from step {first_step:,}.")
+
+
+def _sample_inputs(records: Records, inventory: Inventory, config: ConfigDict) -> np.ndarray:
+    """A fixed batch that takes from each domain in turn, held-out pictures first."""
+    candidates = np.concatenate([inventory.held_out(), inventory.readable["train"]])
+    by_domain = [candidates[member][:_SAMPLE_ROWS] for member in inventory.labels[candidates].T]
+    in_turn = dict.fromkeys(int(pool[i]) for i in range(_SAMPLE_ROWS) for pool in by_domain if i < len(pool))
+    return np.stack([crop(records[index]["image"], config.image_size) for index in [*in_turn][:_SAMPLE_ROWS]])

@@ -1,0 +1,72 @@
+"""One training step: the discriminator, then both generators."""
+
+import functools
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import optax
+from ml_collections import ConfigDict
+
+from g2gan_jax.model.networks import Networks, Params
+from g2gan_jax.model.pixels import to_floats
+from g2gan_jax.training.image_buffer import ImageBuffer
+from g2gan_jax.training.objectives import Losses, discriminator_loss, generator_loss
+from g2gan_jax.training.state import State, adam, learning_rate
+from g2gan_jax.training.targets import source_label, target_label
+
+AXIS = "devices"
+
+
+def train_step(
+    networks: Networks, config: ConfigDict, state: State, buffer: ImageBuffer, pixels: jax.Array, labels: jax.Array
+) -> tuple[State, ImageBuffer, Losses]:
+    """One device's step on its uint8 images and their label vectors."""
+    target_keys, buffer_keys = picture_keys(config.seed, state.step, jax.lax.axis_index(AXIS), len(pixels))
+    real, source = to_floats(pixels), source_label(networks.domains, labels)
+    target = target_label(networks.domains, labels, target_keys)
+    update = functools.partial(_update, config, learning_rate(config)(state.step))
+
+    # Translate once. The same pass serves both updates.
+    fake, through_translator = jax.vjp(lambda p: networks.translate(p, real, target.request), state.generators)
+    buffer, buffered = buffer.exchange(fake, buffer_keys)
+
+    grads, d_losses = jax.grad(discriminator_loss, has_aux=True)(
+        state.discriminator, networks, config, real, source, buffered
+    )
+    discriminator, discriminator_adam = update(state.discriminator, state.discriminator_adam, grads)
+
+    # The generators face the updated discriminator, and share one backward pass.
+    (grads, fake_grad), g_losses = jax.grad(generator_loss, (0, 1), has_aux=True)(
+        state.generators, fake, networks, config, discriminator, real, source, target
+    )
+    grads = jax.tree.map(jnp.add, grads, *through_translator(fake_grad))
+    generators, generators_adam = update(state.generators, state.generators_adam, grads)
+
+    state = State(state.step + 1, generators, discriminator, generators_adam, discriminator_adam)
+    return state, buffer, _average(d_losses | g_losses)
+
+
+def parallel_step(networks: Networks, config: ConfigDict) -> Any:
+    """`train_step` on every device. Buffers and batch have a leading device axis. State and buffers are donated."""
+    step = functools.partial(train_step, networks, config)
+    return jax.pmap(step, AXIS, in_axes=(None, 0, 0, 0), out_axes=(None, 0, None), donate_argnums=(0, 1))
+
+
+def picture_keys(seed: int, step: jax.Array, device: jax.Array, batch: int) -> jax.Array:
+    """Two keys (2, batch) for each picture. They go by its place in the global batch, however that is divided."""
+    key = jax.random.fold_in(jax.random.key(seed), step)
+    places = device * batch + jnp.arange(batch)
+    return jax.vmap(lambda place: jax.random.split(jax.random.fold_in(key, place)), out_axes=1)(places)
+
+
+def _update(
+    config: ConfigDict, rate: jax.typing.ArrayLike, params: Params, moments: optax.ScaleByAdamState, grads: Params
+) -> tuple[Params, optax.ScaleByAdamState]:
+    directions, moments = adam(config).update(_average(grads), moments)
+    return jax.tree.map(lambda param, direction: param - rate * direction, params, directions), moments
+
+
+def _average(tree: Params) -> Params:
+    """The mean over the devices. XLA would copy every gradient even for a mean over one."""
+    return jax.lax.pmean(tree, AXIS) if jax.lax.axis_size(AXIS) > 1 else tree

@@ -1,0 +1,67 @@
+"""What a run shows of itself: the progress bar, `metrics.jsonl`, TensorBoard and the sample grids."""
+
+import json
+import time
+from pathlib import Path
+
+import numpy as np
+from tensorboardX import SummaryWriter
+from tqdm import tqdm
+
+from g2gan_jax.grid import save_grid
+from g2gan_jax.inference.model import Model
+from g2gan_jax.storage import whole_file
+
+METRICS_FILE = "metrics.jsonl"
+SAMPLES_FOLDER = "samples"
+
+
+class Summaries:
+    """Takes up a run's records at `first_step`. Whatever a killed run wrote past that step is dropped."""
+
+    def __init__(self, workdir: Path, first_step: int, num_steps: int) -> None:
+        self._metrics, self._samples = workdir / METRICS_FILE, workdir / SAMPLES_FOLDER
+        lines = self._metrics.read_bytes().splitlines(keepends=True) if self._metrics.exists() else []
+        with whole_file(self._metrics) as file:
+            file.writelines(line for line in lines if line.endswith(b"}\n") and json.loads(line)["step"] <= first_step)
+        for path in self._samples.glob("step-*.png"):
+            if (step := path.stem.removeprefix("step-")).isdecimal() and int(step) > first_step:
+                path.unlink()
+        self._board = SummaryWriter(str(workdir.resolve()), purge_step=first_step + 1, flush_secs=10)
+        self._bar = tqdm(
+            desc="Training", total=num_steps, initial=first_step, unit="step", smoothing=0.02, disable=None
+        )
+        self._pending: list[dict[str, float]] = []
+        self._since = time.perf_counter()
+
+    def count(self, losses: dict[str, float]) -> None:
+        """Notes one finished step."""
+        self._pending.append(losses)
+        self._bar.update()
+
+    def log(self, step: int, learning_rate: float) -> None:
+        """Writes the mean of each loss over the steps since the last line."""
+        now, steps = time.perf_counter(), len(self._pending)
+        losses = {name: sum(each[name] for each in self._pending) / steps for name in self._pending[0]}
+        values = {"seconds_per_step": (now - self._since) / steps, "learning_rate": learning_rate} | losses
+        self._pending, self._since = [], now
+        with self._metrics.open("a") as file:
+            print(json.dumps({"step": step} | values), file=file)
+        for name, value in values.items():
+            self._board.add_scalar(name, value, step)
+
+        brief = ", ".join(f"{name} {losses[name]:.3f}" for name in ("d_adversarial", "g_cycle") if name in losses)
+        self._bar.set_postfix_str(brief, refresh=False)
+        if self._bar.disable:  # No terminal, as under a scheduler: a line instead of the bar.
+            left = tqdm.format_interval((self._bar.total - step) * values["seconds_per_step"])
+            print(f"Step {step:,} of {self._bar.total:,}, {left} left: {brief}", flush=True)
+
+    def sample(self, step: int, model: Model, inputs: np.ndarray) -> None:
+        """Draws the inputs beside their translation into every domain."""
+        columns = [("input", inputs), *((name, model.translate(inputs, name, native=True)) for name in model.domains)]
+        sheet = save_grid(self._samples / f"step-{step:07d}.png", columns)
+        self._board.add_image("samples", np.asarray(sheet), step, dataformats="HWC")
+
+    def close(self) -> None:
+        self._bar.close()
+        self._board.close()

@@ -1,0 +1,46 @@
+"""Drawing the labels to translate into."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from g2gan_jax.domains import Domains
+
+
+class Label(NamedTuple):
+    """A label vector as the generators are given it, and as the classifier should see it in their output.
+
+    The two are equal for plain domains. For attributes, `request` is 1 for on, -1 for off and 0 for keep.
+    """
+
+    request: jax.Array
+    outcome: jax.Array
+
+
+def source_label(domains: Domains, labels: jax.Array) -> Label:
+    """z_x: asks for everything that the picture is."""
+    if not domains.attributes:
+        return Label(labels, labels)
+    implied = labels @ domains.rivals() > 0  # Turning one attribute of a group on already turns the others off.
+    return Label(jnp.where(labels > 0, 1.0, jnp.where(implied, 0.0, -1.0)), labels)
+
+
+def target_label(domains: Domains, labels: jax.Array, keys: jax.Array) -> Label:
+    """z_y, from one key for each picture.
+
+    A domain is uniform over all of them, the picture's own included. An attribute, or an exclusive group of them, is
+    kept half of the time; otherwise it is turned on or off, or one of the group is turned on, with equal chances.
+    """
+    count = len(domains.names)
+    if not domains.attributes:
+        target = jax.nn.one_hot(jax.vmap(lambda key: jax.random.randint(key, (), 0, count))(keys), count)
+        return Label(target, target)
+    rivals = domains.rivals()
+    group = rivals | np.eye(count, dtype=bool)
+    leader, place, size = group.argmax(1), np.tril(rivals).sum(1), group.sum(1)
+    chance = jax.vmap(lambda key: jax.random.uniform(key, (count,), minval=-1))(keys)[:, leader]
+    choice = jnp.floor(chance * np.maximum(size, 2))  # Negative means keep.
+    request = jnp.where(choice == place, 1.0, jnp.where((size == 1) & (choice == 1), -1.0, 0.0))
+    return Label(request, jnp.where(choice < 0, labels, request > 0))
