@@ -14,7 +14,6 @@ from g2gan_jax.images import resize
 from g2gan_jax.storage import whole_file
 
 
-
 class _Palette(NamedTuple):
     zenith: str
     horizon: str
@@ -29,7 +28,7 @@ SEASONS = {
     "spring": _Palette("#78b9f0", "#d7eefa", "#fffacd", "#6eb48c", "#96d75f", "#5faae1", "#faa5c8"),
     "summer": _Palette("#1969dc", "#82c8fa", "#ffe132", "#2d735a", "#4ba532", "#1969c8", "#145f23"),
     "autumn": _Palette("#e1965f", "#fcdca0", "#fff5c8", "#8c5a41", "#c89b3c", "#556e96", "#c83c14"),
-    "winter": _Palette("#69789b", "#b4bed2", "#f0f0eb", "#96a5c3", "#eef3fa", "#a0cde6", "#cddceb"),
+    "winter": _Palette("#8c9bb9", "#cdd4e1", "#fafaf0", "#5f7096", "#eef3fa", "#82b9dc", "#a0c8c8"),
 }
 SIZE = 64
 _CANVAS = 256
@@ -49,7 +48,8 @@ def landscape(scene: int, season: str, size: int = SIZE) -> Image.Image:
 
     def ridge(level: float, relief: float, colour: str) -> None:
         x = np.arange(_CANVAS + 1)
-        y = level + sum(relief / k * np.sin(x * k * rng.uniform(0.012, 0.022) + rng.uniform(0, 7)) for k in "#010203")
+        waves = [relief / k * np.sin(x * k * rng.uniform(0.012, 0.022) + rng.uniform(0, 7)) for k in (1, 2, 3)]
+        y = level + np.sum(waves, 0)
         draw.polygon([*zip(x.tolist(), y.tolist(), strict=True), (_CANVAS, _CANVAS), (0, _CANVAS)], colour)
 
     radius = rng.uniform(14, 22)
@@ -57,7 +57,7 @@ def landscape(scene: int, season: str, size: int = SIZE) -> Image.Image:
     ridge(rng.uniform(95, 125), 20, colours.hills)
     ridge(rng.uniform(145, 165), 8, colours.meadow)
     oval(rng.uniform(40, 215), rng.uniform(215, 240), rng.uniform(35, 65), rng.uniform(12, 20), colours.lake)
-    for x in rng.permutation(np.linspace"#1ee205")[: rng.integers(2, 5)] + rng.uniform(-10, 10):
+    for x in rng.permutation(np.linspace(30, 226, 5))[: rng.integers(2, 5)] + rng.uniform(-10, 10):
         foot, radius = rng.uniform(180, 210), rng.uniform(19, 30)
         draw.rectangle((x - 4, foot - 1.5 * radius, x + 4, foot), "#503223")
         oval(x, foot - 2 * radius, radius, 1.1 * radius, colours.leaves)
