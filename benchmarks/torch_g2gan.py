@@ -74,7 +74,7 @@ def ms_ssim(a: Tensor, b: Tensor) -> Tensor:
     from pytorch_msssim.ssim import _fspecial_gauss_1d, _ssim
 
     exponents = [e for scale, e in enumerate(EXPONENTS) if min(a.shape[2:]) / 2**scale > 10]
-    window = _fspecial_gauss_1d(11, 1.5).repeat(a.shape[1], 1, 1, 1)
+    window = _fspecial_gauss_1d(11, 1.5).repeat(a.shape[1], 1, 1, 1).to(a.dtype)
     product = torch.ones(())
     for scale, exponent in enumerate(exponents, 1):
         full, contrast_structure = _ssim(a, b, data_range=1, win=window, size_average=False)

@@ -10,9 +10,13 @@ def get_config() -> ConfigDict:
     config.image_size = 128
     config.balanced = True
     config.num_epochs = 50
+    config.learning_rate = 1e-3
+    config.sharing = "full"  # So the identity loss also teaches the translator to keep a picture's structure.
+    config.loss.cycle = 3.0
+    config.loss.identity = 5.0
     for generator in (config.translator, config.reconstructor):
         generator.width = 16
-        generator.blocks = 3
+        generator.blocks = 2
         generator.conditioning = "norm"
         generator.upsampling = "resize"
     config.discriminator.width = 16

@@ -16,7 +16,7 @@ from g2gan_jax.training.run import train
 def demo_config() -> ConfigDict:
     config = load_config("fast")
     config.image_size = SIZE
-    config.num_steps = 3000
+    config.num_steps = 4000
     config.log_every_steps = 100
     return config
 

@@ -21,15 +21,7 @@ def run(options: argparse.Namespace) -> None:
     from g2gan_jax.training.run import train
 
     config = config_flags.apply(options, load_config(options.config or "fast"))
-    if options.workdir:
-        workdir = local_path(options.workdir)
-    else:
-        name = (
-            config.data.removeprefix("tfds:").replace("/", "-")
-            if config.data.startswith("tfds:")
-            else data_folder(config).name
-        )
-        workdir = Path("runs", name)
+    workdir = local_path(options.workdir) if options.workdir else Path("runs", data_folder(config).name)
     if not options.config and (record := read_record(workdir)):  # A run that has begun is its own default.
         if any(setting.startswith("num_epochs=") for setting in options.overrides):
             record.config.num_steps = None

@@ -50,7 +50,7 @@ def list_pictures(config: ConfigDict) -> Listing:
     if config.layout not in ("auto", *LAYOUTS):
         raise UserError(f"There is no layout '{config.layout}'. Choose from: auto, {', '.join(LAYOUTS)}.")
     root = scan(data_folder(config))
-    if not root.has_images() and not prepared.is_prepared(root):
+    if not root.has_images() and not prepared.newest_version(root):
         raise UserError(f"There are no images in {root.path}. If they are in an archive, unpack it first.")
 
     if config.layout != "auto" and (listing := LAYOUTS[config.layout](root, config)):

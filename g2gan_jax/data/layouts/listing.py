@@ -64,7 +64,8 @@ def split_folders(root: Folder) -> dict[str, Folder] | None:
             f"{root.path} has pictures in {', '.join(strays)} beside {splits['train'].name}, so it is unclear whether "
             f"its folders are splits or domains. Move those away, or give --data={splits['train'].path}."
         )
-    held_out = splits.get("test") or splits.get("val")
+    # A `test` that is not sorted by domain, as competitions have, gives way to a `val` that is.
+    held_out = min((splits[s] for s in ("test", "val") if s in splits), key=lambda f: not f.folders, default=None)
     return {"train": splits["train"]} | ({"test": held_out} if held_out else {})
 
 

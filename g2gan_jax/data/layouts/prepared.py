@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -11,32 +12,33 @@ from ml_collections import ConfigDict
 from g2gan_jax.data.layouts.listing import Example, Listing, hold_out, split_named
 from g2gan_jax.domains import Domains
 from g2gan_jax.errors import UserError
-from g2gan_jax.scan import Folder, natural_order
+from g2gan_jax.scan import Folder, scan
 
 PREFIX = "tfds:"
 _INFO = "dataset_info.json"
 
 
 def folder_of(name: str) -> Path:
-    """The newest prepared version of `tfds:NAME[/CONFIG][:VERSION]`, looked for on this machine only."""
+    """Where `tfds:NAME[/CONFIG][:VERSION]` is. It is looked for on this machine only."""
     data_dir = Path(os.environ.get("TFDS_DATA_DIR", "~/tensorflow_datasets")).expanduser()
     folder = data_dir / name.removeprefix(PREFIX).replace(":", "/")
-    versions = [info.parent for info in (*folder.glob(_INFO), *folder.glob(f"*.*.*/{_INFO}"))]
-    if not versions:
+    if not folder.is_dir() or not newest_version(scan(folder)):
         raise UserError(
             f"No prepared dataset is in {folder}. Name it as {PREFIX}NAME[/CONFIG][:VERSION], set TFDS_DATA_DIR, or "
             "prepare it with: tfds build NAME --file_format=array_record"
         )
-    return max(versions, key=lambda version: natural_order(version.name))
+    return folder
 
 
-def is_prepared(root: Folder) -> bool:
-    return {_INFO, "features.json"} <= {os.path.basename(path) for path in root.others}
+def newest_version(root: Folder) -> Folder | None:
+    versions = [folder for folder in root.folders if re.fullmatch(r"\d+\.\d+\.\d+", folder.name)]
+    needed = {_INFO, "features.json"}
+    return next((f for f in (root, *reversed(versions)) if needed <= set(map(os.path.basename, f.others))), None)
 
 
-def prepared(root: Folder, _: ConfigDict) -> Listing | None:
-    """The folder of one version of a dataset."""
-    if not is_prepared(root):
+def prepared(dataset: Folder, _: ConfigDict) -> Listing | None:
+    """The folder of a dataset, or of one of its versions."""
+    if not (root := newest_version(dataset)):
         return None
     info = os.path.join(root.path, _INFO)
     builder = tfds.builder_from_directory(root.path)

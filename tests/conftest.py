@@ -1,0 +1,88 @@
+import os
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+from g2gan_jax import load_config, train
+from g2gan_jax.main import run
+from tests.pictures import write_tree
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
+hypothesis.settings.load_profile("seeded")
+
+SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+TINY = {
+    "image_size": 16,
+    "num_steps": 4,
+    "buffer_size": 3,
+    "convolutions": "stock",  # They compile sooner. The tuned ones have their own tests, and the demo's.
+    "discriminator.width": 4,
+    "discriminator.layers": 1,
+    "log_every_steps": 1,
+    "checkpoint_every_steps": 2,
+    **{
+        f"{net}.{key}": value for net in ("translator", "reconstructor") for key, value in (("width", 2), ("blocks", 0))
+    },
+}
+
+
+def tiny_config(name="paper", **changes):
+    config = load_config(name)
+    config.update_from_flattened_dict(TINY | changes)
+    return config
+
+
+def tiny_flags(**changes):
+    return [f"--config.{key}={value}" for key, value in (TINY | changes).items()]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_caches(tmp_path_factory):
+    """Keeps prepared pictures out of the user's cache, and lets the tests share what XLA has compiled."""
+    import jax
+
+    base = tmp_path_factory.getbasetemp()
+    compiled = str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "compiled")
+    settings = {"jax_compilation_cache_dir": compiled, "jax_persistent_cache_min_compile_time_secs": 0.0}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(base / "cache"))
+        for name, value in settings.items():
+            jax.config.update(name, value)
+            patch.setenv(name.upper(), str(value))
+        yield
+
+
+@pytest.fixture
+def shared_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip("the folder of real images is absent")
+    return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def pets(tmp_path_factory):
+    names = [f"train/{kind}/{i}.png" for kind in ("cat", "Dog") for i in range(5)] + [
+        "test/cat/a.png",
+        "test/Dog/a.png",
+    ]
+    return write_tree(tmp_path_factory.mktemp("data") / "pets", names, size=(24, 20))
+
+
+@pytest.fixture(scope="session")
+def finished_run(pets, tmp_path_factory):
+    workdir = tmp_path_factory.mktemp("runs") / "pets"
+    train(tiny_config(data=str(pets)), workdir)
+    return workdir
+
+
+@pytest.fixture
+def g2gan(capsys):
+    """Runs a command line in this process, and returns its exit status and everything it printed."""
+
+    def call(*arguments):
+        capsys.readouterr()
+        status = run([str(argument) for argument in arguments])
+        return status, "".join(capsys.readouterr())
+
+    return call

@@ -1,0 +1,77 @@
+from pathlib import Path
+
+import pytest
+
+from g2gan_jax import load_config
+from g2gan_jax.config import check
+
+CONFIGS = Path(__file__).parents[1] / "configs"
+PAPER_SETS = {"bu3dfe": 128, "ar": 128, "rafd": 256, "facades": 256, "alps": 256, "collection": 256}
+
+
+@pytest.mark.parametrize("path", sorted(CONFIGS.glob("[!_]*.py")), ids=lambda path: path.stem)
+def test_every_config_is_sound_and_known_by_name(path):
+    check(load_config(path))
+    assert load_config(path.stem) == load_config(path)
+
+
+@pytest.mark.parametrize(("name", "size"), PAPER_SETS.items())
+def test_the_papers_configs_have_the_papers_values(name, size):
+    config = load_config(name)
+    assert (config.image_size, config.num_epochs, config.device_batch_size, config.buffer_size) == (size, 200, 1, 50)
+    assert (config.learning_rate, config.beta1, config.beta2, config.decay_fraction) == (2e-4, 0.5, 0.999, 0.5)
+    weights = {"adversarial": 1, "classification": 1, "cycle": 10, "ms_ssim": 1, "identity": 0.5, "colour": True}
+    assert config.loss.to_dict() == weights
+    assert config.balanced == (name in ("bu3dfe", "collection"))
+
+
+@pytest.mark.parametrize("name", [*PAPER_SETS, "celeba"])
+def test_missing_data_says_where_to_get_it_and_where_to_put_it(g2gan, name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    status, output = g2gan(f"--config={CONFIGS / name}.py")
+    assert (status, "http" in output, f"Unpack it into {tmp_path}/data/{name}" in output) == (1, True, True)
+    assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--config.imagesize=64"], "Did you mean image_size"),
+        (["--config.translator=3"], "no key 'translator'"),
+        (["--config.image_size", "big"], "a whole number, not 'big'"),
+        (["--config.flip=maybe"], "true or false"),
+        (["--config.image_size=none"], "image_size needs a value"),
+        (["--config.image_size=100000"], "from 16 to 2048"),
+        (["--config.batch_size=0"], "at least 1"),
+        (["--config.learning_rate=nan"], "at least 0"),
+        (["--config.sharing=some"], "none, partial, full"),
+        (["--config.sharing=partial", "--config.translator.blocks=9"], "--config.reconstructor.blocks=9"),
+        (["--config.sharing=full", "--config.translator.upsampling=resize"], "must agree in upsampling"),
+        (["--config.image_size=32", "--config.discriminator.layers=6"], "halved 5 times"),
+        (["--config=papre"], "one of: alps"),
+        (["--layout=zip"], "no layout 'zip'"),
+        (["--data="], "Give --data=DIR"),
+        (["--workdir=gs://bucket/run"], "is an address"),
+    ],
+)
+def test_mistakes_get_a_message(g2gan, pets, tmp_path, flags, message):
+    status, output = g2gan("train", "--config=paper", f"--data={pets}", f"--workdir={tmp_path}", *flags)
+    assert status == 1
+    assert message in output
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("config = load_config('paper'); config.sead = 1; return config", "sead"),
+        ("return ConfigDict({'loss': {'cylce': 1.0}})", "Did you mean loss.cycle"),
+        ("return ConfigDict({'seed': 'one'})", "must be of type int"),
+        ("return None", "return a ConfigDict"),
+    ],
+)
+def test_mistakes_in_a_config_file(g2gan, tmp_path, body, message):
+    imports = "from ml_collections import ConfigDict\nfrom g2gan_jax import load_config\n"
+    (tmp_path / "mine.py").write_text(f"{imports}def get_config():\n    {body}\n")
+    status, output = g2gan("train", f"--config={tmp_path / 'mine.py'}")
+    assert status == 1
+    assert message in output

@@ -1,0 +1,102 @@
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from g2gan_jax.model import convolutions
+from g2gan_jax.model.generator import _as_transposed
+from g2gan_jax.model.norm import instance_norm
+
+
+def lax_conv(images, kernel, stride=1):
+    pad = (kernel.shape[0] - 1) // 2
+    nchw = jax.lax.conv(images.transpose(0, 3, 1, 2), kernel.transpose(3, 2, 0, 1), (stride, stride), [(pad, pad)] * 2)
+    return nchw.transpose(0, 2, 3, 1)
+
+
+def lax_transposed(images, kernel):
+    batch, height, width, _ = images.shape
+    doubled = jax.ShapeDtypeStruct((batch, 2 * height, 2 * width, kernel.shape[2]), images.dtype)
+    return jax.linear_transpose(lambda x: lax_conv(x, kernel, 2), doubled)(images)[0]
+
+
+def assert_same_with_gradients(function, reference, *shapes):
+    rng = np.random.default_rng(0)
+    inputs = [rng.standard_normal(shape, np.float32) for shape in shapes]
+    cotangent = rng.standard_normal(jax.eval_shape(reference, *inputs).shape, np.float32)
+
+    def everything(f, *inputs):
+        value, pull_back = jax.vjp(f, *inputs)
+        return value, *pull_back(cotangent)
+
+    results = (jax.jit(functools.partial(everything, f))(*inputs) for f in (function, reference))
+    for actual, expected in zip(*results, strict=True):
+        np.testing.assert_allclose(actual, expected, rtol=0, atol=3e-5 * np.abs(expected).max())
+
+
+def check_layer(kind, batch, height, width, inputs, outputs, tuned=True):
+    images = (batch, height, width, inputs)
+    if kind == "transposed":
+        function = functools.partial(convolutions.convolve_transposed, tuned=tuned)
+        assert_same_with_gradients(function, lax_transposed, images, (4, 4, outputs, inputs))
+    else:
+        side, stride = kind
+        function = functools.partial(convolutions.convolve, stride=stride, tuned=tuned)
+        reference = functools.partial(lax_conv, stride=stride)
+        assert_same_with_gradients(function, reference, images, (side, side, inputs, outputs))
+
+
+KINDS = [(3, 1), (4, 2), (7, 1), "transposed"]
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=str)
+@pytest.mark.parametrize("shape", [(1, 64, 64, 16, 24), (2, 51, 46, 5, 3), (3, 2, 3, 1, 7)], ids=str)
+def test_tuned_layers_equal_lax_conv(kind, shape):
+    check_layer(kind, *shape)
+
+
+@settings(max_examples=12)
+@given(st.sampled_from(KINDS), st.integers(1, 3), *[st.integers(2, 70)] * 2, *[st.integers(1, 12)] * 2)
+def test_tuned_layers_hold_for_any_size_and_width(kind, batch, height, width, inputs, outputs):
+    check_layer(kind, batch, height, width, inputs, outputs)
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=str)
+def test_stock_layers_equal_lax_conv(kind):
+    check_layer(kind, 2, 9, 6, 3, 4, tuned=False)
+
+
+@pytest.mark.parametrize("size", [(12, 9), (2, 5)])
+def test_constant_planes_equal_a_tiled_label(size):
+    def tiled(values, kernel):
+        return lax_conv(jnp.broadcast_to(values[:, None, None], (2, *size, 4)), kernel)
+
+    function = functools.partial(convolutions.convolve_constant, size=size)
+    assert_same_with_gradients(function, tiled, (2, 4), (7, 7, 4, 5))
+
+
+def test_resize_kernel_equals_doubling_then_convolving():
+    assert_same_with_gradients(
+        lambda images, kernel: convolutions.convolve_transposed(images, _as_transposed(kernel), tuned=True),
+        lambda images, kernel: lax_conv(images.repeat(2, 1).repeat(2, 2), kernel),
+        (2, 13, 14, 4),
+        (3, 3, 4, 5),
+    )
+
+
+def test_instance_norm_equals_its_formula_under_autodiff():
+    def formula(x, scale, offset):
+        normal = (x - x.mean((1, 2), keepdims=True)) / jnp.sqrt(x.var((1, 2), keepdims=True) + 1e-5)
+        return normal * scale[:, None, None] + offset[:, None, None]
+
+    assert_same_with_gradients(instance_norm, formula, (2, 5, 7, 3), (2, 3), (2, 3))
+
+
+def test_tuned_is_the_default_on_a_cpu_only(monkeypatch):
+    for backend, tuned in (("cpu", True), ("gpu", False), ("tpu", False)):
+        monkeypatch.setattr(jax, "default_backend", lambda backend=backend: backend)
+        assert [convolutions.is_tuned(choice) for choice in ("auto", "tuned", "stock")] == [tuned, True, False]
