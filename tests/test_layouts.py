@@ -96,7 +96,7 @@ def test_ambiguous_folders_get_a_message_and_a_way_to_choose(tmp_path):
     by_sex = write_tree(
         tmp_path / "a", [f"{f}/{p}-001-0{i}.bmp" for f, p in (("men", "M"), ("women", "W")) for i in (1, 2)]
     )
-    with pytest.raises(UserError, match="--layout=ar .* --layout=folders"):
+    with pytest.raises(UserError, match=r"--layout=ar .* --layout=folders"):
         listed(by_sex)
     assert listed(by_sex, layout="ar").domains.names == ("neutral", "smile")
     assert listed(by_sex, layout="folders").domains.names == ("men", "women")
@@ -141,9 +141,11 @@ def test_combogans_domains_are_in_natural_order(tmp_path):
         "zip/zip/Train/cat/1 zip/zip/Train/cat/2 zip/zip/Train/dog/1 zip/zip/val/Cat/3 zip/zip/val/DOG/3",
         "train/cat/1 train/cat/2 train/dog/1 test/cat/3 test/dog/3 val/cat/4 val/cat/5",
         "train/cat/1 train/cat/2 train/dog/1 val/cat/3 val/dog/3 test/4 test/5",
-        "training_set/training_set/cat/1 training_set/training_set/cat/2 training_set/training_set/dog/1 test_set/cat/3 test_set/dog/3",
+        "training_set/training_set/cat/1 training_set/training_set/cat/2 training_set/training_set/dog/1 "
+        "test_set/cat/3 test_set/dog/3",
         "cat/train/1 cat/train/2 dog/train/1 cat/test/3 dog/test/3",
-        "train/cat/1 train/cat/2 train/dog/1 test/cat/3 test/dog/3 loose train/loose train/cat/._1 __MACOSX/train/cat/1 train/.ipynb_checkpoints/1 train/cat/@eaDir/1",
+        "train/cat/1 train/cat/2 train/dog/1 test/cat/3 test/dog/3 loose train/loose train/cat/._1 "
+        "__MACOSX/train/cat/1 train/.ipynb_checkpoints/1 train/cat/@eaDir/1",
     ],
 )
 def test_own_folders_as_people_keep_them(tmp_path, names):

@@ -24,7 +24,7 @@ def celeba(root: Folder, config: ConfigDict) -> Listing | None:
     if not path:
         return None
     table, locate = LabelFile(path), _locator(root)
-    domains = _choose(table.columns(), config)
+    domains = _choose(table.attributes(), config)
     labels: dict[str, tuple[str, ...]] = {}
     kinds: dict[tuple[str, ...], tuple[str, ...]] = {}  # One tuple for all equal rows.
     absent = 0

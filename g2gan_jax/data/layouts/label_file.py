@@ -1,6 +1,8 @@
 """Reading a table with one row for each picture: CelebA's text files, or the same as a spreadsheet saves them."""
 
 import csv
+import functools
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 
@@ -9,58 +11,82 @@ import charset_normalizer
 from g2gan_jax.errors import UserError
 from g2gan_jax.images import SUFFIXES
 
-_FILE_NAME = re.compile(rf'"?(.+?(?:{"|".join(map(re.escape, SUFFIXES))}))\s*"?(?=[\s,;|])\s*([,;|]?)', re.IGNORECASE)
-_YES, _NO = (
-    ("1", "+1", "1.0", "1,0", "true", "yes"),
-    ("-1", "\N{MINUS SIGN}1", "-1.0", "-1,0", "0", "0.0", "false", "no"),
-)
-_FLAGS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
+_END_OF_FILE_NAME = re.compile(rf"(?:{'|'.join(map(re.escape, SUFFIXES))})(?![^\s,;|\"])", re.IGNORECASE)
+_WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
 class LabelFile:
-    """Rows that start with an image's file name. The line above the first is the header; any before it are skipped."""
+    """Rows that each name an image file. The line above the first is the header; any lines before that are skipped."""
 
     def __init__(self, path: str) -> None:
         self.path = path
-        text = str(charset_normalizer.from_path(path).best())
-        lines = ((number, line.strip()) for number, line in enumerate(text.splitlines(), 1))
-        self._lines = [(number, line) for number, line in lines if line.strip(',;|" \t') and line[0] != "#"]
-        self._first = next((i for i, (_, line) in enumerate(self._lines) if _FILE_NAME.match(line)), None)
-        if self._first is None:
-            raise UserError(f"{path} has no rows such as '000001.jpg -1 1': an image's file name, then its values.")
+        lines = enumerate(str(charset_normalizer.from_path(path).best()).splitlines(), 1)
+        filled = [(number, line) for number, line in lines if line.strip(',;|" \t')]
+        first = next((i for i, (_, line) in enumerate(filled) if _END_OF_FILE_NAME.search(line)), None)
+        if first is None:
+            raise UserError(f"{path} has no rows such as '000001.jpg -1 1': an image's file name, and its values.")
+        self._header, self._rows = filled[first - 1][1] if first else "", filled[first:]
+
+        row = self._rows[0][1]
+        marks = [mark for mark in ";|," if mark in row and mark in (self._header or row)]
+        self._delimiter = marks[0] if marks else "\t" if row.count("\t") == self._header.count("\t") > 0 else ""
+        cells = self._cells(row) if self._delimiter else [row]
+        self._file_column = next(i for i, cell in enumerate(cells) if _END_OF_FILE_NAME.search(cell))
 
     def rows(self) -> Iterator[tuple[int, str, list[str]]]:
-        """Each row's line number, file name and values."""
-        for number, line in self._lines[self._first :]:
-            if not (match := _FILE_NAME.match(line)):
-                raise UserError(f"{self.path}, line {number}: expected an image's file name, then its values.")
-            values = line[match.end() :].replace(match[2] or " ", " ").replace('"', " ")
-            yield number, match[1].strip(), values.lower().split()
+        """Each row's line number, file name and other cells."""
+        for number, line in self._rows:
+            end = _END_OF_FILE_NAME.search(line)
+            cells = self._cells(line) if self._delimiter or not end else [line[: end.end()], *line[end.end() :].split()]
+            if not end or len(cells) <= self._file_column:
+                raise UserError(f"{self.path}, line {number}: expected an image's file name, and its values.")
+            yield number, cells.pop(self._file_column).strip(), cells
 
-    def columns(self) -> list[str]:
-        """The names of the values."""
-        number, _, values = next(self.rows())
-        names = []
-        if self._first:
-            header, match = self._lines[self._first - 1][1], _FILE_NAME.match(self._lines[self._first][1])
-            delimiter = match[2] if match and match[2] else "\t" if header.count("\t") >= len(values) else " "
-            cells = next(csv.reader([header.replace("\t", delimiter)], delimiter=delimiter, skipinitialspace=True))
-            names = [cell.strip() for cell in cells if cell.strip()]
-        if not values or len(names) - len(values) not in (0, 1):  # The column of file names may have a name too.
-            raise UserError(
-                f"{self.path}, line {number}: it has {len(values)} values, so the line above must name as many "
-                f"attributes; it names {len(names)}."
-            )
-        return names[-len(values) :]
+    def attributes(self) -> list[str]:
+        """The named columns that hold yes and no, leaving out those of remarks."""
+        sample = [cells for _, _, cells in itertools.islice(self.rows(), 100)]
+        columns = zip(self._columns(), itertools.zip_longest(*sample, fillvalue=""), strict=False)
+        names = [name for name, cells in columns if name and any(_flag(cell) is not None for cell in cells)]
+        if not names:
+            raise UserError(f"{self.path} has no column of yes (1) and no (-1 or 0). Give each attribute its own.")
+        return names
 
     def flags(self, chosen: Sequence[str]) -> Iterator[tuple[int, str, tuple[str, ...]]]:
-        """Each row's line number and file name, and which of the chosen columns say yes."""
-        columns = self.columns()
-        places = [(name, columns.index(name)) for name in chosen]
-        for number, file, values in self.rows():
-            if len(values) != len(columns):
-                raise UserError(f"{self.path}, line {number}: {len(values)} values for {len(columns)} attributes.")
-            try:
-                yield number, file, tuple([name for name, place in places if _FLAGS[values[place]]])
-            except KeyError as error:
-                raise UserError(f"{self.path}, line {number}: {error} is neither yes (1) nor no (-1 or 0).") from None
+        """Each row's line number and file name, and which of the chosen attributes it has."""
+        columns = self._columns()
+        places = [columns.index(name) for name in chosen]
+        for number, file, cells in self.rows():
+            if len(cells) < len(columns) or any(cells[len(columns) :]):
+                raise UserError(f"{self.path}, line {number}: {len(cells)} values for {len(columns)} columns.")
+            flags = [_flag(cells[place]) for place in places]
+            if None in flags:
+                place = places[flags.index(None)]
+                raise UserError(
+                    f"{self.path}, line {number}: {columns[place]} is '{cells[place]}', neither yes (1) nor no "
+                    "(-1 or 0). Mend it, or choose other columns with --attributes."
+                )
+            yield number, file, tuple(itertools.compress(chosen, flags))
+
+    def _columns(self) -> list[str]:
+        """The header's names for the cells beside the file name, which need not have a heading itself."""
+        number, _, cells = next(self.rows())
+        names = [name.strip() for name in self._cells(self._header)]
+        if len(names) == len(cells) + 1:
+            del names[self._file_column]
+        if len(names) != len(cells):
+            raise UserError(f"{self.path}, line {number}: it has {len(cells)} values, so the line above must name each.")
+        return names
+
+    def _cells(self, line: str) -> list[str]:
+        if not self._delimiter:
+            return line.split()
+        return next(csv.reader([line], delimiter=self._delimiter, skipinitialspace=True), [])
+
+
+@functools.lru_cache(maxsize=256)
+def _flag(cell: str) -> bool | None:
+    text = cell.strip().lower().replace(",", ".").replace("\N{MINUS SIGN}", "-")
+    try:
+        return {1.0: True, 0.0: False, -1.0: False}.get(float(_WORDS.get(text, text)))
+    except ValueError:
+        return None

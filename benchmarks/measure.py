@@ -1,0 +1,26 @@
+"""What the benchmarks share: running a command for its memory, and saying what it ran on."""
+
+import importlib.metadata
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+
+
+def run_for_memory(command: Sequence[str]) -> tuple[str, float]:
+    """A command's output, and its peak resident memory in GB."""
+    with tempfile.TemporaryFile("w+") as output:
+        process = subprocess.Popen(command, stdout=output)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        output.seek(0)
+        if process.returncode:
+            sys.exit(f"{' '.join(command)} failed:\n{output.read()}")
+        return output.read(), usage.ru_maxrss * 1024 / 1e9
+
+
+def describe_machine(*packages: str) -> str:
+    versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in packages)
+    return f"{len(os.sched_getaffinity(0))} {platform.machine()} cores, Python {platform.python_version()}, {versions}"
