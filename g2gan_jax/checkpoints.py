@@ -28,7 +28,8 @@ def save(workdir: Path, step: int, tree: Tree, *, keep: int) -> None:
         enable_async_checkpointing=False,
         cleanup_tmp_directories=True,
     )
-    with ocp.CheckpointManager((workdir / FOLDER_NAME).resolve(), options=options) as manager:
+    handlers = {_ITEM: ocp.PyTreeCheckpointHandler(use_compression=False)}  # Weights hardly compress.
+    with ocp.CheckpointManager((workdir / FOLDER_NAME).resolve(), options=options, item_handlers=handlers) as manager:
         manager.save(step, args=ocp.args.Composite(**{_ITEM: ocp.args.PyTreeSave(tree)}), force=True)
 
 

@@ -14,8 +14,8 @@ _GAP = 4
 _FONT_SIZE = 16
 
 
-def save_grid(path: Path, columns: Sequence[tuple[str, Sequence[np.ndarray] | np.ndarray]]) -> Image.Image:
-    """Writes a PNG with one column for each heading and its square uint8 pictures, and returns it."""
+def save_grid(path: Path, columns: Sequence[tuple[str, Sequence[np.ndarray] | np.ndarray]]) -> tuple[int, int]:
+    """Writes a PNG with one column for each heading and its square uint8 pictures, and returns its size."""
     cell = max(_MIN_CELL, *(len(picture) for _, pictures in columns for picture in pictures))
     pitch, top = cell + _GAP, 2 * _FONT_SIZE
     rows = max(len(pictures) for _, pictures in columns)
@@ -31,4 +31,4 @@ def save_grid(path: Path, columns: Sequence[tuple[str, Sequence[np.ndarray] | np
             sheet.paste(resize(Image.fromarray(picture), (cell, cell)), (left, top + row * pitch))
     with whole_file(path) as file:
         sheet.save(file, "PNG")
-    return sheet
+    return sheet.size

@@ -9,7 +9,7 @@ from typing import IO
 
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 from g2gan_jax.errors import UserError
 from g2gan_jax.storage import PathLike
@@ -31,6 +31,16 @@ _FORMATS = {
 }
 SUFFIXES = (*" ".join(_FORMATS.values()).split(), ".raw")
 _AR_PLANES = (3, 576, 768)  # The AR face database's .raw files have no header.
+# By EXIF orientation. Pillow's exif_transpose also writes the metadata out again, and fails if any tag is mistyped.
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 Source = PathLike | IO[bytes]
 
@@ -63,7 +73,9 @@ def open_image(source: Source, *, at_least: int | None = None) -> tuple[Image.Im
 def as_shown(image: Image.Image) -> Image.Image:
     """An RGB copy of a Pillow image, with its orientation, depth, colour profile and transparency applied."""
     bits = getattr(image, "tag_v2", {}).get(ExifTags.Base.BitsPerSample, (16,))[0]
-    image = ImageOps.exif_transpose(image)
+    image.load()  # Some formats turn themselves upright here.
+    turn = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    image = image.copy() if turn is None else image.transpose(turn)
     profile = image.info.get("icc_profile")
     if image.mode.startswith(("I", "F")):
         image = _eight_bit_grey(image, bits)
@@ -104,12 +116,15 @@ def _register_plugins() -> None:
 def _naming_failures(source: Source) -> Iterator[None]:
     try:
         yield
+    except MemoryError:  # No fault of the file's.
+        raise
     except Image.DecompressionBombError:
         raise UnreadableImageError(source, f"it is past the limit of {MAX_PIXELS // 10**6} megapixels") from None
     except UnidentifiedImageError:
         raise UnreadableImageError(source, "it is empty, or not an image in a supported format") from None
     except Exception as error:  # Decoders report damaged files with many kinds of exception.
-        raise UnreadableImageError(source, getattr(error, "strerror", None) or str(error).rstrip(". \n")) from error
+        reason = getattr(error, "strerror", None) or str(error).rstrip(". \n") or type(error).__name__
+        raise UnreadableImageError(source, reason) from error
 
 
 def _eight_bit_grey(image: Image.Image, bits: int) -> Image.Image:

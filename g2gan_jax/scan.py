@@ -1,5 +1,6 @@
 """Listing a folder tree once, without the litter that file managers and archives leave in it."""
 
+import collections
 import dataclasses
 import os
 import re
@@ -37,6 +38,12 @@ class Folder:
 
     def has_images(self) -> bool:
         return any(self.all_images())
+
+    def describe_others(self) -> list[str]:
+        """A line that counts the other files by suffix, if there are any."""
+        others = collections.Counter(os.path.splitext(p)[1].lower() for folder in self.walk() for p in folder.others)
+        counts = ", ".join(f"{count:,} {suffix or 'without a suffix'}" for suffix, count in others.most_common(5))
+        return [f"Files not read as images: {counts}."] if others else []
 
 
 def scan(path: PathLike, _above: frozenset[str] = frozenset()) -> Folder:

@@ -65,6 +65,13 @@ def test_other_formats(tmp_path, suffix):
     assert distance(read_image(saved(Image.fromarray(UPRIGHT), tmp_path / f"a.{suffix}")), UPRIGHT) < 5
 
 
+def test_a_mistyped_tag_does_not_stop_the_turn(tmp_path):
+    tags = struct.pack("<HHII", 0x112, 3, 1, 6) + struct.pack("<HHI4s", 0x11A, 2, 3, b"72")  # A resolution as text.
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + tags + bytes(4)
+    path = saved(Image.fromarray(np.rot90(UPRIGHT)), tmp_path / "photo.jpg", exif=exif)
+    assert distance(read_image(path), UPRIGHT) < 5
+
+
 def test_the_contents_decide_the_format_not_the_suffix(tmp_path):
     assert distance(read_image(saved(Image.fromarray(UPRIGHT), tmp_path / "a.jpg", format="PNG")), UPRIGHT) == 0
 

@@ -33,7 +33,7 @@ def labels(root, table, encoding="utf-8", **changes):
         CSV.replace("-1", "0").replace("image_id", ""),
         CSV.replace("-1", "FALSE").replace(",1", ",TRUE"),
         CSV.replace("1.jpg", "images\\1.JPG") + "my 2.jpg,-1,1\nabsent.jpg,1,1\n",
-        ",Smiling,file,remark,Café\n0,1.0,1.jpg,\"fine, I think\",-1e0\n1,-1.0,my 2.jpg,,1\n",
+        ',Smiling,file,remark,Café\n0,1.0,1.jpg,"fine, I think",-1e0\n1,-1.0,my 2.jpg,,1\n',
         "sep=,\nLabels, by me\n\n" + CSV,
         '"image_id","Smiling","Café"\n"1.jpg","1","-1"\n"my 2.jpg","-1","1"\n',
     ],
@@ -98,3 +98,24 @@ def test_the_whole_of_celeba_is_split_by_its_numbering(tmp_path):
     write_tree(tmp_path, names)
     (tmp_path / "list_attr_celeba.txt").write_text("Male\n" + "".join(f"{name} 1\n" for name in names))
     assert (files(listed(tmp_path), "train"), files(listed(tmp_path), "test")) == ({names[0]}, {names[3]})
+
+
+@pytest.mark.parametrize("own_tables", [False, True])
+def test_split_folders_are_respected(tmp_path, own_tables):
+    write_tree(tmp_path, [f"{split}/{i}.jpg" for split in ("train", "test") for i in range(3)])
+    for split, flag in (("train", 1), ("test", 0)):
+        with ((tmp_path / split if own_tables else tmp_path) / "attributes.csv").open("a") as table:
+            table.write("" if table.tell() else "file,red\n")
+            table.writelines(f"{'' if own_tables else split + '/'}{i}.jpg,{flag}\n" for i in range(3))
+    found = [(example.path.split("/")[-2], example.split, example.labels) for example in listed(tmp_path).examples]
+    assert found == [("test", "test", ())] * 3 + [("train", "train", ("red",))] * 3
+
+
+def test_a_row_finds_only_the_picture_in_its_own_folder(tmp_path):
+    write_tree(tmp_path, ["b/1.jpg", "b/2.jpg", "c/2.jpg"])
+    (tmp_path / "attributes.csv").write_text("file,red\na/1.jpg,1\nb/2.jpg,1\nC:\\photos\\c\\2.jpg,0\n")
+    found = {example.path[-7:]: example.labels for example in listed(tmp_path).examples}
+    assert found == {"b/2.jpg": ("red",), "c/2.jpg": ()}
+    (tmp_path / "attributes.csv").write_text("file,red\n2.jpg,1\n")
+    with pytest.raises(UserError, match=r"could be .*b/2\.jpg or .*c/2\.jpg"):
+        listed(tmp_path)

@@ -100,10 +100,29 @@ def test_ambiguous_folders_get_a_message_and_a_way_to_choose(tmp_path):
         listed(by_sex)
     assert listed(by_sex, layout="ar").domains.names == ("neutral", "smile")
     assert listed(by_sex, layout="folders").domains.names == ("men", "women")
+    write_tree(by_sex, ["men/M-005-01.bmp", "men/M-005-02.bmp"])
+    assert files(listed(by_sex, layout="folders"), "test") == {"M-005-01.bmp", "M-005-02.bmp"}
+
+    odd = write_tree(tmp_path / "odd", ["trains/1.jpg", "valleys/1.jpg"])
+    with pytest.raises(UserError, match="add --layout=folders"):
+        listed(odd)
+    assert listed(odd, layout="folders").domains.names == ("trains", "valleys")
 
     both = datasets.rafd(datasets.bu3dfe(tmp_path / "b"))
     with pytest.raises(UserError, match="fits the layouts bu3dfe and rafd"):
         listed(both)
+
+
+def test_a_few_names_do_not_make_a_face_set(tmp_path):
+    write_tree(tmp_path, ["jets/F-16-1.jpg", "jets/F-16-2.jpg", *(f"birds/{i}.jpg" for i in range(9))])
+    assert listed(tmp_path).domains.names == ("birds", "jets")
+
+
+def test_other_pix2pix_sets_are_named_left_to_right(tmp_path):
+    write_tree(tmp_path, ["train/1_AB.jpg", "val/1_AB.jpg"], (40, 20))
+    assert counts(listed(tmp_path)) == {"A": (1, 1), "B": (1, 1)}
+    sides = {(e.part, *e.labels) for e in listed(tmp_path, domain_names="edges,shoes").examples}
+    assert sides == {("left", "edges"), ("right", "shoes")}
 
 
 def test_pix2pix_has_the_photo_on_the_left(tmp_path):
@@ -143,6 +162,7 @@ def test_combogans_domains_are_in_natural_order(tmp_path):
         "train/cat/1 train/cat/2 train/dog/1 val/cat/3 val/dog/3 test/4 test/5",
         "training_set/training_set/cat/1 training_set/training_set/cat/2 training_set/training_set/dog/1 "
         "test_set/cat/3 test_set/dog/3",
+        "seg_train/cat/1 seg_train/cat/2 seg_train/dog/1 seg_test/seg_test/cat/3 seg_test/seg_test/dog/3",
         "cat/train/1 cat/train/2 dog/train/1 cat/test/3 dog/test/3",
         "train/cat/1 train/cat/2 train/dog/1 test/cat/3 test/dog/3 loose train/loose train/cat/._1 "
         "__MACOSX/train/cat/1 train/.ipynb_checkpoints/1 train/cat/@eaDir/1",
@@ -201,6 +221,7 @@ def test_the_held_out_tenth_is_stable_and_keeps_pairs_together(tmp_path):
         ("test/cat/1 test/dog/1 val/cat/1 val/dog/1", "no training pictures"),
         ("train/.hidden test/cat/1 test/dog/1", "no training pictures"),
         ("train/cat/1 train/dog/1 extra/1", "splits or domains"),
+        ("cat/1 dog/1 test/cat/2 test/dog/2", "Put the domains' folders into train"),
         ("cat/1 Cat/1", "name one domain"),
         (".hidden", "no images in"),
     ],
@@ -219,7 +240,7 @@ def test_a_prepared_tfds_dataset(tmp_path, monkeypatch):
             return tfds.core.DatasetInfo(builder=self, features=tfds.features.FeaturesDict(features))
 
         def _split_generators(self, dl_manager):
-            labels = {"train": [0, 0, 1], "test": [-1], "validation": [1]}
+            labels = {"trainA": [0, 0], "trainB": [1], "test": [-1], "validation": [1]}
             return {split: self._generate_examples(kinds) for split, kinds in labels.items()}
 
         def _generate_examples(self, kinds):

@@ -13,6 +13,7 @@ import pytest
 
 import g2gan_jax
 from g2gan_jax import checkpoints
+from g2gan_jax.cli.process import _use_huge_pages
 from tests.conftest import tiny_config, tiny_flags
 from tests.test_training import metrics
 
@@ -135,3 +136,23 @@ except SystemExit:
 def test_loading_imports_neither_tfds_nor_training(finished_run):
     output = run_python(f"import sys, g2gan_jax; g2gan_jax.load({str(finished_run)!r}); print(*sys.modules)")
     assert not {"tensorflow_datasets", "g2gan_jax.training", "g2gan_jax.data"} & set(output.split())
+
+
+@pytest.mark.parametrize(
+    ("command", "restarts"),
+    [(["bin/g2gan"], True), (["-X", "dev", "-m", "g2gan_jax.main"], True), (["script.py"], False), (["-"], False)],
+)
+def test_only_our_own_program_is_started_again_and_only_once(monkeypatch, command, restarts):
+    started = []
+    monkeypatch.setattr(os, "execve", lambda _, arguments, environment: started.append((arguments, environment)))
+    monkeypatch.setattr(sys, "argv", ["program", "train"])
+    monkeypatch.setattr(sys, "orig_argv", ["python", *command, "train"])
+    monkeypatch.setenv("GLIBC_TUNABLES", "glibc.malloc.check=0")
+    _use_huge_pages()
+    assert len(started) == restarts
+    for arguments, environment in started[:]:
+        assert arguments == [sys.executable, *command, "train"]
+        assert environment["GLIBC_TUNABLES"] == "glibc.malloc.check=0:glibc.malloc.hugetlb=1"
+        monkeypatch.setenv("GLIBC_TUNABLES", environment["GLIBC_TUNABLES"])
+        _use_huge_pages()
+        assert len(started) == 1

@@ -7,6 +7,7 @@ import jax
 import numpy as np
 import pytest
 from PIL import Image
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import g2gan_jax
 from g2gan_jax import checkpoints
@@ -49,8 +50,9 @@ def test_the_run_folder(finished_run):
     assert sorted(path.name for path in (finished_run / "checkpoints").iterdir()) == ["2", "4"]
     with Image.open(finished_run / "samples/step-0000004.png") as grid:
         assert (grid.width // 128, grid.height // 128) == (3, 8)
-    events = next(finished_run.glob("events.out.tfevents.*")).read_bytes()
-    assert (events.count(b"g_cycle"), events.count(b"\x89PNG")) == (4, 1)
+    board = EventAccumulator(str(finished_run)).Reload()
+    assert [event.value for event in board.Scalars("g_cycle")] == pytest.approx([line["g_cycle"] for line in lines])
+    assert board.Images("samples")[0].encoded_image_string == (finished_run / "samples/step-0000004.png").read_bytes()
 
 
 def test_a_run_starts_by_saying_what_it_is(g2gan, pets, tmp_path, monkeypatch):
@@ -71,6 +73,7 @@ def test_a_resume_drops_what_was_written_after_the_checkpoint(g2gan, unfinished_
     status, output = g2gan("train", f"--workdir={unfinished_run}")
     assert (status, "Resuming from step 2." in output) == (0, True)
     assert [line["g_cycle"] for line in metrics(unfinished_run)] == [line["g_cycle"] for line in metrics(finished_run)]
+    assert [event.step for event in EventAccumulator(str(unfinished_run)).Reload().Scalars("g_cycle")] == [1, 2, 3, 4]
 
 
 def test_a_finished_run_says_how_to_go_on_and_touches_nothing(g2gan, finished_run, pets, tmp_path):
@@ -112,6 +115,20 @@ def test_a_resume_notices_changed_pictures_but_not_moved_ones(g2gan, unfinished_
     shutil.rmtree(unfinished_run / "checkpoints/4")
     picture(99).save(moved / "train/cat/0.png")
     assert "have changed" in g2gan("train", f"--workdir={unfinished_run}", f"--data={moved}")[1]
+
+
+def test_another_dataset_with_the_same_domains_does_not_take_over_a_run(g2gan, unfinished_run, tmp_path):
+    others = write_tree(tmp_path / "others", ["cat/x.png", "Dog/x.png"])
+    before = snapshot(unfinished_run)
+    status, output = g2gan("train", f"--workdir={unfinished_run}", f"--data={others}")
+    assert (status, "holds other pictures" in output, snapshot(unfinished_run)) == (1, True, before)
+
+
+def test_a_start_that_saved_nothing_binds_nothing(g2gan, unfinished_run, pets, monkeypatch):
+    shutil.rmtree(unfinished_run / "checkpoints")
+    monkeypatch.setattr("g2gan_jax.training.run.run_steps", lambda *_: None)
+    output = g2gan("train", f"--workdir={unfinished_run}", f"--data={pets}", "--config.batch_size=10")[1]
+    assert f"{g2gan_jax.load_config().num_epochs} steps of batch 10 at 128 px" in output
 
 
 def test_a_second_trainer_is_refused(g2gan, unfinished_run):

@@ -23,6 +23,9 @@ def _use_huge_pages() -> None:
     XLA maps fresh scratch memory for every step. Faulting it in 4 kB at a time takes about a fifth of a CPU step.
     """
     tunables = os.environ.get("GLIBC_TUNABLES", "")
-    if sys.platform == "linux" and _HUGE_PAGES not in tunables:
+    # Another program that calls `main` must not be started twice.
+    program = sys.orig_argv[-len(sys.argv) :][0]
+    is_ours = os.path.basename(program) in ("g2gan", "g2gan_jax.main")
+    if sys.platform == "linux" and is_ours and _HUGE_PAGES not in tunables:
         environment = os.environ | {"GLIBC_TUNABLES": f"{tunables}:{_HUGE_PAGES}=1".lstrip(":")}
         os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], environment)

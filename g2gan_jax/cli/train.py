@@ -14,6 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
+    from g2gan_jax.checkpoints import latest_step
     from g2gan_jax.config import load_config
     from g2gan_jax.data.layouts import data_folder
     from g2gan_jax.run_folder import read_record
@@ -22,7 +23,7 @@ def run(options: argparse.Namespace) -> None:
 
     config = config_flags.apply(options, load_config(options.config or "fast"))
     workdir = local_path(options.workdir) if options.workdir else Path("runs", data_folder(config).name)
-    if not options.config and (record := read_record(workdir)):  # A run that has begun is its own default.
+    if not options.config and latest_step(workdir) and (record := read_record(workdir)):  # It is its own default.
         if any(setting.startswith("num_epochs=") for setting in options.overrides):
             record.config.num_steps = None
         config = config_flags.apply(options, record.config)

@@ -54,7 +54,12 @@ def output_names(inputs: Sequence[Path]) -> dict[Path, Path]:
     for given in (Path(os.path.abspath(path)) for path in inputs):
         if not given.exists():
             raise UserError(f"There is no file or folder {given}.")
-        root, files = (given, [*map(Path, scan(given).all_images())]) if given.is_dir() else (given.parent, [given])
+        root, files = given.parent, [given]
+        if given.is_dir():
+            folder = scan(given)
+            root, files = given, [*map(Path, folder.all_images())]
+            for line in folder.describe_others():
+                print(line)
         if not files:
             raise UserError(f"There are no images in {given}.")
         for path in files:

@@ -18,6 +18,7 @@ from g2gan_jax.inference.model import Model
 from g2gan_jax.model.networks import Networks
 from g2gan_jax.training.image_buffer import ImageBuffer
 from g2gan_jax.training.interrupts import deferred_interrupts
+from g2gan_jax.training.memory import release_freed_memory
 from g2gan_jax.training.objectives import Losses
 from g2gan_jax.training.state import State, as_checkpoint, initial_state, learning_rate, restore_state
 from g2gan_jax.training.step import AXIS, parallel_step
@@ -42,6 +43,7 @@ def run_steps(
     labels = np.zeros((*split, len(networks.domains.names)), np.float32)
     print("Compiling the step...", flush=True)
     train_step = parallel_step(networks, config).lower(state, buffers, pixels, labels).compile(_COMPILER_OPTIONS)
+    release_freed_memory()
 
     with (
         deferred_interrupts() as interrupts,
@@ -67,11 +69,7 @@ def run_steps(
                 )
                 summaries.sample(step, model, sample_inputs)
             if save:
-                tree = jax.device_get(as_checkpoint(state, buffers))
-                if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(tree)):
-                    raise _diverged(workdir, step, "the weights")
-                checkpoints.save(workdir, step, tree, keep=config.keep_checkpoints)
-                del tree  # On a CPU it shares the state's memory, which could then not be donated.
+                _save(workdir, step, as_checkpoint(state, buffers), config.keep_checkpoints)
             if stopping:
                 print(f"\nStopped and saved at step {step:,}. Run the same command again to resume.", flush=True)
                 break
@@ -82,6 +80,14 @@ def _starting_state(config: ConfigDict, networks: Networks, workdir: Path, step:
     placement = (NamedSharding(mesh, PartitionSpec()), NamedSharding(mesh, PartitionSpec(AXIS)))
     start = functools.partial(restore_state, workdir, step) if step else initial_state
     return jax.device_put(start(config, networks, mesh.size), placement)
+
+
+def _save(workdir: Path, step: int, tree: checkpoints.Tree, keep: int) -> None:
+    release_freed_memory()
+    if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(tree)):
+        raise _diverged(workdir, step, "the weights")
+    checkpoints.save(workdir, step, tree, keep=keep)
+    release_freed_memory()
 
 
 def _finite(workdir: Path, step: int, losses: Losses) -> dict[str, float]:

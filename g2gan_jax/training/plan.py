@@ -9,7 +9,7 @@ from ml_collections import ConfigDict
 from g2gan_jax.config import flatten
 from g2gan_jax.data.layouts.listing import Listing
 from g2gan_jax.errors import UserError
-from g2gan_jax.run_folder import Record
+from g2gan_jax.run_folder import FILE_NAME, Record
 
 # What may differ on a resume: nothing that the weights depend on, apart from rounding and the pictures themselves.
 # Of the keys that choose the domains, only the outcome is compared.
@@ -57,3 +57,15 @@ def refuse_contradictions(config: ConfigDict, listing: Listing, previous: Record
             f"{workdir} holds a run with another config:{differences}\n"
             f"Give its own values to resume it, or another --workdir for a new run.{lengthen}"
         )
+
+
+def compare_pictures(record: Record, previous: Record, workdir: Path) -> None:
+    """A data folder may be moved, or edited. Other pictures in another place are another dataset."""
+    if record.data_digest == previous.data_digest:
+        return
+    if Path(record.config.data).resolve() != Path(previous.config.data).resolve():
+        raise UserError(
+            f"{workdir} was trained on {previous.config.data}, and {record.config.data} holds other pictures. Choose "
+            f'another --workdir for a new run. To go on with these instead, change "data" in {workdir / FILE_NAME}.'
+        )
+    print("The training pictures have changed since this run last trained. It goes on with the new ones.")

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+from collections.abc import Iterator
 from pathlib import Path
 
 import jax
@@ -20,7 +21,7 @@ from g2gan_jax.model.networks import Networks
 from g2gan_jax.run_folder import Record, read_record
 from g2gan_jax.storage import PathLike, local_path, lock
 from g2gan_jax.training.loop import run_steps
-from g2gan_jax.training.plan import refuse_contradictions, settle
+from g2gan_jax.training.plan import compare_pictures, refuse_contradictions, settle
 from g2gan_jax.training.summaries import METRICS_FILE, SAMPLES_FOLDER
 
 _SAMPLE_ROWS = 8
@@ -40,44 +41,49 @@ def train(config: ConfigDict, workdir: PathLike, *, extend: bool = False) -> Mod
     config.data = str(data)
     refuse_inside(data, workdir, "--workdir")
     listing = list_pictures(config)
-    record = read_record(workdir)
-    if not record and (
-        taken := [n for n in (checkpoints.FOLDER_NAME, METRICS_FILE, SAMPLES_FOLDER) if (workdir / n).exists()]
-    ):
-        raise UserError(f"{workdir} has {', '.join(taken)} but no config.json of ours. Choose another --workdir.")
 
-    with contextlib.ExitStack() as stack:
-        try:
-            stack.enter_context(lock(workdir / ".lock"))
-        except BlockingIOError:
-            raise UserError(f"Another trainer is running in {workdir}. Stop it, or choose another --workdir.") from None
+    with _claimed(workdir), contextlib.ExitStack() as stack:
+        # Before its first checkpoint a run has nothing to lose, so it starts afresh with any config.
         first_step = checkpoints.latest_step(workdir) or 0
-        previous = (
-            read_record(workdir) if first_step else None
-        )  # Before its first checkpoint a run has nothing to lose.
+        previous = read_record(workdir) if first_step else None
         config = settle(config, listing, jax.device_count(), previous)
         if previous:
             refuse_contradictions(config, listing, previous, workdir, extend)
-        if first_step >= config.num_steps:
+        if previous and first_step >= config.num_steps:
             print(
-                f"{workdir} has already finished its {first_step:,} steps. To train it further, add "
-                f"--extend --config.num_steps={2 * first_step}. For a new run, choose another --workdir."
+                f"{workdir} has already finished its {first_step:,} steps on {previous.config.data}.\n"
+                f"To train it further, add --extend --config.num_steps={2 * first_step}. "
+                "For a new run, choose another --workdir."
             )
             return load(workdir)
 
         pictures = stack.enter_context(prepared_pictures(listing, config))
         inventory, networks = Inventory(listing, pictures.findings()), Networks.from_config(config, listing.domains)
         _check_pictures(inventory, config)
-        _announce(config, inventory, networks, workdir, first_step)
         record = Record(config, listing.domains, inventory.digest())
-        if previous and previous.data_digest != record.data_digest:
-            print("The training pictures have changed since this run last trained. It goes on with the new ones.")
+        if previous:
+            compare_pictures(record, previous, workdir)
+        _announce(config, inventory, networks, workdir, first_step)
         record.write(workdir)
 
         records = pictures.records()
         stream = stack.enter_context(contextlib.closing(iter(batches(records, inventory, config, first_step))))
         run_steps(config, networks, workdir, first_step, stream, _sample_inputs(records, inventory, config))
         return load(workdir)
+
+
+@contextlib.contextmanager
+def _claimed(workdir: Path) -> Iterator[None]:
+    """Holds the run folder, unless it is another program's or another trainer's."""
+    taken = [name for name in (checkpoints.FOLDER_NAME, METRICS_FILE, SAMPLES_FOLDER) if (workdir / name).exists()]
+    if not read_record(workdir) and taken:
+        raise UserError(f"{workdir} has {', '.join(taken)} but no config.json of ours. Choose another --workdir.")
+    with contextlib.ExitStack() as stack:
+        try:
+            stack.enter_context(lock(workdir / ".lock"))
+        except BlockingIOError:
+            raise UserError(f"Another trainer is running in {workdir}. Stop it, or choose another --workdir.") from None
+        yield
 
 
 def _check_pictures(inventory: Inventory, config: ConfigDict) -> None:

@@ -5,12 +5,12 @@ import time
 from pathlib import Path
 
 import numpy as np
-from tensorboardX import SummaryWriter
 from tqdm import tqdm
 
 from g2gan_jax.grid import save_grid
 from g2gan_jax.inference.model import Model
 from g2gan_jax.storage import whole_file
+from g2gan_jax.training.board import Board
 
 METRICS_FILE = "metrics.jsonl"
 SAMPLES_FOLDER = "samples"
@@ -27,7 +27,7 @@ class Summaries:
         for path in self._samples.glob("step-*.png"):
             if (step := path.stem.removeprefix("step-")).isdecimal() and int(step) > first_step:
                 path.unlink()
-        self._board = SummaryWriter(str(workdir.resolve()), purge_step=first_step + 1, flush_secs=10)
+        self._board = Board(workdir, first_step)
         self._bar = tqdm(
             desc="Training", total=num_steps, initial=first_step, unit="step", smoothing=0.02, disable=None
         )
@@ -47,8 +47,7 @@ class Summaries:
         self._pending, self._since = [], now
         with self._metrics.open("a") as file:
             print(json.dumps({"step": step} | values), file=file)
-        for name, value in values.items():
-            self._board.add_scalar(name, value, step)
+        self._board.scalars(step, values)
 
         brief = ", ".join(f"{name} {losses[name]:.3f}" for name in ("d_adversarial", "g_cycle") if name in losses)
         self._bar.set_postfix_str(brief, refresh=False)
@@ -59,8 +58,8 @@ class Summaries:
     def sample(self, step: int, model: Model, inputs: np.ndarray) -> None:
         """Draws the inputs beside their translation into every domain."""
         columns = [("input", inputs), *((name, model.translate(inputs, name, native=True)) for name in model.domains)]
-        sheet = save_grid(self._samples / f"step-{step:07d}.png", columns)
-        self._board.add_image("samples", np.asarray(sheet), step, dataformats="HWC")
+        path = self._samples / f"step-{step:07d}.png"
+        self._board.image(step, "samples", path, size=save_grid(path, columns))
 
     def close(self) -> None:
         self._bar.close()

@@ -3,7 +3,6 @@
 A layout is a function from a scanned folder and the config to labelled files, or to None if the folder is not its kind.
 """
 
-import collections
 import dataclasses
 import os
 from collections.abc import Callable
@@ -27,7 +26,6 @@ LAYOUTS: dict[str, Callable[[Folder, ConfigDict], Listing | None]] = {
     "rafd": faces.rafd,
     "celeba": celeba.celeba,
     "tfds": prepared.prepared,
-    "folders": folders.own_folders,
 }
 
 
@@ -47,23 +45,36 @@ def data_folder(config: ConfigDict) -> Path:
 
 def list_pictures(config: ConfigDict) -> Listing:
     """The labelled pictures of the config's `data`. Where several layouts fit, the config's `layout` must choose."""
-    if config.layout not in ("auto", *LAYOUTS):
-        raise UserError(f"There is no layout '{config.layout}'. Choose from: auto, {', '.join(LAYOUTS)}.")
+    if config.layout not in ("auto", "folders", *LAYOUTS):
+        raise UserError(f"There is no layout '{config.layout}'. Choose from: auto, folders, {', '.join(LAYOUTS)}.")
     root = scan(data_folder(config))
     if not root.has_images() and not prepared.newest_version(root):
         raise UserError(f"There are no images in {root.path}. If they are in an archive, unpack it first.")
 
-    if config.layout != "auto" and (listing := LAYOUTS[config.layout](root, config)):
-        found = {config.layout: listing}
-    else:
-        found = {name: fit for name, layout in LAYOUTS.items() if name != "folders" and (fit := layout(root, config))}
+    name, listing = _recognise(root, config)
+    return dataclasses.replace(listing, layout=name, notes=(*listing.notes, *_unused(root, listing, name, config)))
+
+
+def _recognise(root: Folder, config: ConfigDict) -> tuple[str, Listing]:
+    if config.layout == "folders":  # Faces in folders of the user's choosing are still split by person.
+        as_faces = (face_set(root, config) for face_set in (faces.bu3dfe, faces.ar, faces.rafd))
+        return "folders", next(filter(None, as_faces), None) or folders.own_folders(root, config)
+    if config.layout != "auto" and (listing := _read_as(config.layout, root, config)):
+        return config.layout, listing
+    found = {name: listing for name in LAYOUTS if (listing := _read_as(name, root, config))}
     if len(found) > 1:
         raise UserError(f"{root.path} fits the layouts {' and '.join(found)}. Choose one with --layout=NAME.")
-    name, listing = found.popitem() if found else ("folders", folders.own_folders(root, config))
+    return found.popitem() if found else ("folders", folders.own_folders(root, config))
 
-    if len(listing.domains.names) < 2 - listing.domains.attributes:
-        raise UserError(f"{root.path}, read as {name}, has fewer than two domains. Translation needs at least two.")
-    return dataclasses.replace(listing, layout=name, notes=(*listing.notes, *_unused(root, listing, name, config)))
+
+def _read_as(layout: str, root: Folder, config: ConfigDict) -> Listing | None:
+    try:
+        listing = LAYOUTS[layout](root, config)
+        if listing and len(listing.domains.names) < 2 and not listing.domains.attributes:
+            raise UserError(f"{root.path} has fewer than two domains, and translation needs at least two.")
+    except UserError as error:
+        raise UserError(f"{error}\n(Read as {layout}. For plain domain folders, add --layout=folders.)") from None
+    return listing
 
 
 def _unused(root: Folder, listing: Listing, layout: str, config: ConfigDict) -> list[str]:
@@ -72,10 +83,8 @@ def _unused(root: Folder, listing: Listing, layout: str, config: ConfigDict) -> 
     used = {example.path for example in listing.examples}
     if left_out := [path for path in root.all_images() if path not in used]:
         notes.append(f"The {layout} layout leaves out {len(left_out):,} of the images, such as {left_out[0]}.")
-    others = collections.Counter(Path(path).suffix.lower() for folder in root.walk() for path in folder.others)
-    if others and layout != "tfds":
-        counts = ", ".join(f"{count:,} {suffix or 'without a suffix'}" for suffix, count in others.most_common(5))
-        notes.append(f"Files not read as images: {counts}.")
+    if layout != "tfds":
+        notes += root.describe_others()
     if config.domain_names and {name.strip() for name in config.domain_names.split(",")} != {*listing.domains.names}:
         notes.append("The given domain names are not used: they are for folders such as trainA and trainB.")
     if (config.attributes or config.exclusive) and not listing.domains.attributes:

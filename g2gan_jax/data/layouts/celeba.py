@@ -1,14 +1,16 @@
 """CelebA, and any other pictures that come with a table of attributes."""
 
 import collections
+import functools
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from ml_collections import ConfigDict
 
 from g2gan_jax.data.layouts.label_file import LabelFile
-from g2gan_jax.data.layouts.listing import Example, Listing, hold_out, name_bucket
+from g2gan_jax.data.layouts.listing import Example, Listing
+from g2gan_jax.data.layouts.splits import as_given, hold_out, name_bucket, split_of
 from g2gan_jax.domains import Domains, fold
 from g2gan_jax.errors import UserError
 from g2gan_jax.scan import Folder
@@ -19,31 +21,40 @@ _LAST_TRAIN, _LAST_VALIDATION = 162770, 182637  # CelebA's own split goes by fil
 
 
 def celeba(root: Folder, config: ConfigDict) -> Listing | None:
-    """A `list_attr_celeba` or `attributes` table, as text or CSV, with the pictures anywhere below the root."""
-    path = _find_table(root, "list_attr_celeba|attributes")
-    if not path:
+    """`list_attr_celeba` or `attributes` tables, as text or CSV, with the pictures anywhere below the root."""
+    tables = [LabelFile(path) for path in _tables(root, "list_attr_celeba|attributes")]
+    if not tables:
         return None
-    table, locate = LabelFile(path), _locator(root)
-    domains = _choose(table.attributes(), config)
+    domains, notes = _choose(tables[0].attributes(), config), []
     labels: dict[str, tuple[str, ...]] = {}
-    kinds: dict[tuple[str, ...], tuple[str, ...]] = {}  # One tuple for all equal rows.
+    for table in tables:
+        home = next(folder for folder in root.walk() if table.path in folder.others)
+        pictures = home if len(tables) > 1 and home.has_images() else root  # As when each split has its own table.
+        if absent := _add_rows(labels, table, domains, _locator(pictures)):
+            notes.append(f"{absent:,} rows of {table.path} have no picture.")
+    if not labels:
+        raise UserError(f"None of the pictures that {tables[0].path} lists is in {root.path}.")
+
+    faces = "celeba" in os.path.basename(tables[0].path).lower()
+    examples = [Example(file, labels[file], part="square" if faces else "whole") for file in sorted(labels)]
+    split = as_given(examples, (split_of(example.path, root) for example in examples))
+    if faces and not split and not (split := _split_by_person(root, examples)):
+        notes.append("Without list_eval_partition or identity_CelebA, a person may be in both train and test.")
+    split = split or hold_out(examples, (name_bucket(example.path, root) for example in examples))
+    return Listing(domains, split, tuple(notes))
+
+
+def _add_rows(
+    labels: dict[str, tuple[str, ...]], table: LabelFile, domains: Domains, locate: Callable[[str], str | None]
+) -> int:
+    """Enters each row's attributes under its picture's path, and returns how many rows have no picture."""
     absent = 0
     for line, name, row in table.flags(domains.names):
         if not (file := locate(name)):
             absent += 1
-        elif labels.setdefault(file, kinds.setdefault(row, row)) != row:
-            raise UserError(f"{path}, line {line}: {name} was listed before with other values. Keep one of the rows.")
-    if not labels:
-        raise UserError(f"None of the pictures that {path} lists is in {root.path}. Give the folder that holds both.")
-
-    faces = "celeba" in os.path.basename(path).lower()
-    examples = [Example(file, labels[file], part="square" if faces else "whole") for file in sorted(labels)]
-    notes = [f"{absent:,} rows of {path} have no picture."] if absent else []
-    if faces and (split := _split_by_person(root, examples)):
-        return Listing(domains, split, tuple(notes))
-    if faces:
-        notes.append("Without list_eval_partition or identity_CelebA, a person may be in both train and test.")
-    return Listing(domains, hold_out(examples, (name_bucket(e.path, root) for e in examples)), tuple(notes))
+        elif labels.setdefault(file, row) != row:
+            raise UserError(f"{table.path}, line {line}: {name} was listed before with other values. Keep one row.")
+    return absent
 
 
 def _choose(columns: Sequence[str], config: ConfigDict) -> Domains:
@@ -72,16 +83,15 @@ def _choose(columns: Sequence[str], config: ConfigDict) -> Domains:
 
 def _split_by_person(root: Folder, examples: list[Example]) -> list[Example] | None:
     stems = [_stem(example.path) for example in examples]
-    if path := _find_table(root, "list_eval_partition"):
+    if path := next(_tables(root, "list_eval_partition"), None):
         parts = _first_values(path, stems)
-    elif path := _find_table(root, "identity_celeba"):
+    elif path := next(_tables(root, "identity_celeba"), None):
         return hold_out(examples, (person % 10 for person in _first_values(path, stems)))
     elif all(stem.isdecimal() for stem in stems) and max(map(int, stems)) > _LAST_VALIDATION:
         parts = [(int(stem) > _LAST_TRAIN) + (int(stem) > _LAST_VALIDATION) for stem in stems]
     else:
         return None
-    splits = {0: "train", 2 if 2 in parts else 1: "test"}
-    return [e._replace(split=splits[part]) for e, part in zip(examples, parts, strict=True) if part in splits]
+    return as_given(examples, map({1: "val", 2: "test"}.get, parts)) or examples
 
 
 def _first_values(path: str, stems: list[str]) -> list[int]:
@@ -92,30 +102,38 @@ def _first_values(path: str, stems: list[str]) -> list[int]:
         raise UserError(f"{path} must give a whole number for every picture; it fails at {error}.") from None
 
 
-def _find_table(root: Folder, names: str) -> str | None:
+def _tables(root: Folder, names: str) -> Iterator[str]:
     pattern = re.compile(rf"({names})\.(txt|csv|tsv)", re.IGNORECASE)
-    return next((p for folder in root.walk() for p in folder.others if pattern.fullmatch(os.path.basename(p))), None)
+    return (path for folder in root.walk() for path in folder.others if pattern.fullmatch(os.path.basename(path)))
 
 
 def _locator(root: Folder) -> Callable[[str], str | None]:
-    """Finds a row's picture by its name, whatever the suffix, and by its folders where the name is not enough."""
+    """Finds the picture whose path ends as a row's does, whatever the suffix. CelebA's aligned copy goes first."""
     aligned = [folder for folder in root.walk() if "img_align_celeba" in folder.name.lower() and folder.images]
-    by_stem = collections.defaultdict(list)
-    for path in max(aligned, key=lambda folder: len(folder.images)).images if aligned else root.all_images():
-        by_stem[_stem(path)].append(path)
+    paths = max(aligned, key=lambda folder: len(folder.images)).images if aligned else [*root.all_images()]
+
+    @functools.cache
+    def by_ending(parts: int) -> dict[str, list[str]]:
+        index = collections.defaultdict(list)
+        for path in paths:
+            index[_stem(path, parts)].append(path)
+        return index
 
     def locate(name: str) -> str | None:
-        name = name.replace("\\", "/").removeprefix("./")
-        found = by_stem.get(_stem(name), [])
-        if len(found) > 1:
-            exact = [path for path in found if fold(path).endswith(fold(f"/{name.lstrip('/')}"))]
-            if len(exact) != 1:
-                raise UserError(f"The label file's {name} could be {' or '.join(found[:2])}. Give its folder there.")
-            return exact[0]
-        return found[0] if found else None
+        name = name.replace("\\", "/").lstrip("./")
+        depth = name.count("/") + 1
+        found = by_ending(depth).get(_stem(name, depth), [])
+        while not found and (depth := depth - 1):  # The row may start further up than the root, where it once lay.
+            whole = by_ending(depth).get(_stem(name, depth), [])[:2]
+            found = [path for path in whole if path.count("/", len(root.path.rstrip("/"))) == depth]
+        exact = [path for path in found if fold(path).endswith(fold(name))] if len(found) > 1 else found
+        if len(found) > 1 and len(exact) != 1:
+            raise UserError(f"The label file's {name} could be {' or '.join(found[:2])}. Give its folder there.")
+        return exact[0] if exact else None
 
     return locate
 
 
-def _stem(path: str) -> str:
-    return fold(path.rpartition("/")[2].rpartition(".")[0])
+def _stem(path: str, parts: int = 1) -> str:
+    """The last parts of a path, without the suffix."""
+    return fold("/".join(path.rsplit("/", parts)[-parts:]).rpartition(".")[0])

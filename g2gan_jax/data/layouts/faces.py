@@ -13,7 +13,8 @@ from collections.abc import Mapping
 from ml_collections import ConfigDict
 
 from g2gan_jax.data.layouts.folders import own_folders
-from g2gan_jax.data.layouts.listing import Example, Listing, hold_out, split_named, unwrap
+from g2gan_jax.data.layouts.listing import Example, Listing, unwrap
+from g2gan_jax.data.layouts.splits import as_given, hold_out, split_named, split_of
 from g2gan_jax.domains import Domains
 from g2gan_jax.errors import UserError
 from g2gan_jax.scan import Folder
@@ -41,25 +42,21 @@ class FaceSet:
     def __call__(self, root: Folder, config: ConfigDict) -> Listing | None:
         pattern = re.compile(self.pattern + r"\.\w+")
         faces = {path: m for path in root.all_images() if (m := pattern.fullmatch(os.path.basename(path).lower()))}
-        if not faces:
+        # A jet named F-16-1.jpg makes no face set.
+        if not faces or (config.layout != self.name and 4 * len(faces) < len([*root.all_images()])):
             return None
         expressions = {path: self.expressions.get(match["code"]) for path, match in faces.items()}
-        splits = {path: _split_of(path, root) for path in faces}
 
-        if self._is_sorted(root, expressions, config):
+        if config.layout == "folders" or self._is_sorted(root, expressions, config):
             listing = own_folders(root, config)
+            examples = listing.examples
         else:
-            held_out = "test" if "test" in splits.values() else "val"
-            as_split = {None: "train", "train": "train", held_out: "test"}
-            examples = [
-                Example(path, (name,), as_split[splits[path]])
-                for path, name in expressions.items()
-                if name and splits[path] in as_split
-            ]
+            examples = [Example(path, (name,)) for path, name in expressions.items() if name]
             listing = Listing(Domains(tuple(sorted({example.labels[0] for example in examples}))), examples)
+            examples = as_given(examples, (split_of(example.path, root) for example in examples)) or examples
 
-        examples = [example._replace(part="square") for example in listing.examples]
-        if not {"test", "val"} & set(splits.values()):
+        examples = [example._replace(part="square") for example in examples]
+        if not any(split_of(path, root) in ("test", "val") for path in faces):
             numbers = (int(faces[e.path]["number"]) if e.path in faces else self.test_remainder - 1 for e in examples)
             buckets = ((number - self.test_remainder) % self.test_one_in for number in numbers)
             examples = hold_out([example._replace(split="train") for example in examples], buckets)
@@ -76,17 +73,13 @@ class FaceSet:
             return False
         if "" not in contents and all(len(found) == 1 for found in contents.values()):
             return True
-        if config.layout in (self.name, "folders"):
-            return config.layout == "folders"
+        if config.layout == self.name:
+            return False
         some = ", ".join(sorted(filter(None, contents))[:5])
         raise UserError(
             f"The files in {root.path} have {self.name} names, but its folders ({some}) "
             f"mix expressions. Add --layout={self.name} to learn the expressions, or --layout=folders for the folders."
         )
-
-
-def _split_of(path: str, root: Folder) -> str | None:
-    return next(filter(None, map(split_named, path[len(root.path) + 1 :].split(os.sep)[:-1])), None)
 
 
 _BU3DFE_CODES = {"an": "angry", "di": "disgusted", "fe": "fearful", "ha": "happy", "ne": "neutral", "sa": "sad"}

@@ -54,6 +54,8 @@ class LabelFile:
     def flags(self, chosen: Sequence[str]) -> Iterator[tuple[int, str, tuple[str, ...]]]:
         """Each row's line number and file name, and which of the chosen attributes it has."""
         columns = self._columns()
+        if missing := [name for name in chosen if name not in columns]:
+            raise UserError(f"{self.path} has no column {', '.join(missing)}. Give every table the same attributes.")
         places = [columns.index(name) for name in chosen]
         for number, file, cells in self.rows():
             if len(cells) < len(columns) or any(cells[len(columns) :]):
@@ -74,7 +76,9 @@ class LabelFile:
         if len(names) == len(cells) + 1:
             del names[self._file_column]
         if len(names) != len(cells):
-            raise UserError(f"{self.path}, line {number}: it has {len(cells)} values, so the line above must name each.")
+            raise UserError(
+                f"{self.path}, line {number}: it has {len(cells)} values, so the line above must name each."
+            )
         return names
 
     def _cells(self, line: str) -> list[str]:

@@ -6,28 +6,30 @@ import re
 
 from ml_collections import ConfigDict
 
-from g2gan_jax.data.layouts.listing import Example, Listing, hold_out, name_bucket, split_named, unwrap
+from g2gan_jax.data.layouts.listing import Example, Listing, renamed, unwrap
+from g2gan_jax.data.layouts.splits import as_given, hold_out, name_bucket, split_named, split_of
 from g2gan_jax.domains import Domains
 from g2gan_jax.images import UnreadableImageError, open_image
 from g2gan_jax.scan import Folder
 
 
-def pix2pix(root: Folder, _: ConfigDict) -> Listing | None:
+def pix2pix(root: Folder, config: ConfigDict) -> Listing | None:
     """Numbered files of two squares side by side, in split folders or in one flat folder."""
     root = unwrap(root)
-    splits = {split_named(folder.name): folder for folder in root.folders} if root.folders else {"train": root}
-    train, test = splits.get("train"), splits.get("test") or splits.get("val")
-    if not train or train.folders or not all(map(_is_numbered, train.images)) or not _holds_pairs(train):
+    train = next((folder for folder in root.folders if split_named(folder.name) == "train"), root)
+    if train.folders or not all(map(_is_numbered, train.images)) or not _holds_pairs(train):
         return None
+    # The sets with names such as 1_AB.jpg have other things on either side.
+    left, right = ("A", "B") if "_" in os.path.basename(train.images[0]) else ("photo", "label")
     examples = [
         example
-        for split, folder in (("train", train), ("test", test))
-        for path in (folder.images if folder else ())
-        for example in (Example(path, ("label",), split, "right"), Example(path, ("photo",), split, "left"))
+        for path in root.all_images()
+        if train is root or split_of(path, root)
+        for example in (Example(path, (left,), part="left"), Example(path, (right,), part="right"))
     ]
-    if not (test and test.images):
-        examples = hold_out(examples, (name_bucket(example.path, train) for example in examples))
-    return Listing(Domains(("label", "photo")), examples)
+    given = as_given(examples, (split_of(example.path, root) for example in examples))
+    examples = given or hold_out(examples, (name_bucket(example.path, train) for example in examples))
+    return renamed(Listing(Domains((left, right)), examples), config)
 
 
 def _is_numbered(path: str) -> bool:

@@ -9,7 +9,8 @@ from typing import Any
 import tensorflow_datasets as tfds
 from ml_collections import ConfigDict
 
-from g2gan_jax.data.layouts.listing import Example, Listing, hold_out, split_named
+from g2gan_jax.data.layouts.listing import Example, Listing
+from g2gan_jax.data.layouts.splits import SPLIT_PATTERN, as_given, hold_out
 from g2gan_jax.domains import Domains
 from g2gan_jax.errors import UserError
 from g2gan_jax.scan import Folder, scan
@@ -49,22 +50,20 @@ def prepared(dataset: Folder, _: ConfigDict) -> Listing | None:
         )
     image, label = _feature(builder, tfds.features.Image, "image"), _feature(builder, tfds.features.ClassLabel, "label")
     names = tuple(builder.info.features[label].names)
-    splits = {split_named(split): split for split in builder.info.splits}
-    if "train" not in splits:
-        raise UserError(f"{root.path} has no train split, only {', '.join(builder.info.splits)}.")
 
     examples: list[Example] = []
     records: list[tuple[Any, int]] = []  # Example.record counts through the splits.
-    for split in ("train", "test", "val"):
-        if split in splits and not (examples and examples[-1].split == "test"):
-            source = builder.as_data_source(splits[split], decoders={image: tfds.decode.SkipDecoding()})
+    for split in builder.info.splits:
+        if match := re.match(SPLIT_PATTERN, split):  # Also trainA and trainB.
+            source = builder.as_data_source(split, decoders={image: tfds.decode.SkipDecoding()})
             for index, record in enumerate(source):
                 if record[label] >= 0:  # A test split without labels has -1.
-                    ours = "train" if split == "train" else "test"
-                    examples.append(Example(info, (names[record[label]],), ours, record=len(records)))
+                    examples.append(Example(info, (names[record[label]],), str(match.lastgroup), record=len(records)))
                     records.append((source, index))
-    if all(example.split == "train" for example in examples):
-        examples = hold_out(examples, (i % 10 for i in range(len(examples))))
+    if not any(example.split == "train" for example in examples):
+        raise UserError(f"{root.path} has no labelled train split, only {', '.join(builder.info.splits)}.")
+    given = as_given(examples, (example.split for example in examples))
+    examples = given or hold_out(examples, (i % 10 for i in range(len(examples))))
 
     def source_of(example: Example) -> io.BytesIO:
         source, index = records[example.record or 0]

@@ -1,11 +1,12 @@
 """Folders named `train<suffix>` and `test<suffix>`: CycleGAN's sets, ComboGAN's Alps, and the painting archives."""
 
-import dataclasses
 import re
 
 from ml_collections import ConfigDict
 
-from g2gan_jax.data.layouts.listing import SPLIT_PATTERN, Listing, from_domain_folders, split_named, unwrap
+from g2gan_jax.data.layouts.folders import from_domain_folders
+from g2gan_jax.data.layouts.listing import Listing, renamed, unwrap
+from g2gan_jax.data.layouts.splits import SPLIT_PATTERN, split_named
 from g2gan_jax.domains import fold
 from g2gan_jax.errors import UserError
 from g2gan_jax.scan import Folder
@@ -68,15 +69,4 @@ def _named(splits: _Splits, config: ConfigDict) -> Listing:
     train, test = splits
     if len(train) < 2:
         raise UserError(f"{next(iter(train.values())).path} is the only domain, and translation needs at least two.")
-    listing = from_domain_folders(train, test)
-    if not config.domain_names:
-        return listing
-    names = tuple(name.strip() for name in config.domain_names.split(","))
-    if len(names) != len(train) or len({fold(name) for name in names if name}) != len(train):
-        raise UserError(
-            f"The domain names '{config.domain_names}' must be {len(train)} different ones, separated by commas, "
-            f"for {', '.join(folder.name for folder in train.values())} in that order."
-        )
-    renamed = dict(zip(train, names, strict=True))
-    examples = [example._replace(labels=(renamed[example.labels[0]],)) for example in listing.examples]
-    return Listing(dataclasses.replace(listing.domains, names=names), examples)
+    return renamed(from_domain_folders(train, test), config)
