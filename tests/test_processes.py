@@ -22,7 +22,9 @@ PROGRAM = [sys.executable, "-m", "g2gan_jax.main"]
 
 def saved_state(workdir):
     path = workdir / "checkpoints" / str(checkpoints.latest_step(workdir)) / "state"
-    return ocp.PyTreeCheckpointer().restore(path)
+    reader = ocp.PyTreeCheckpointer()
+    as_numpy = jax.tree.map(lambda _: ocp.RestoreArgs(np.ndarray), reader.metadata(path).item_metadata.tree)
+    return reader.restore(path, restore_args=as_numpy)
 
 
 def run_python(code, **environment):

@@ -214,4 +214,4 @@ def test_the_demo_learns_the_seasons(g2gan, tmp_path):
         for source in truth:
             errors = np.abs(model.translate(source, season).astype(int) - truth).mean((2, 3, 4))
             assert (errors.argmin(0) == target).all()
-            assert errors[target].mean() < 25  # The seasons are 74 apart on average.
+            assert errors[target].mean() < 25  # The seasons are 71 apart on average.

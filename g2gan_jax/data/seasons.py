@@ -28,7 +28,7 @@ SEASONS = {
     "spring": _Palette("#78b9f0", "#d7eefa", "#fffacd", "#6eb48c", "#96d75f", "#5faae1", "#faa5c8"),
     "summer": _Palette("#1969dc", "#82c8fa", "#ffe132", "#2d735a", "#4ba532", "#1969c8", "#145f23"),
     "autumn": _Palette("#e1965f", "#fcdca0", "#fff5c8", "#8c5a41", "#c89b3c", "#556e96", "#c83c14"),
-    "winter": _Palette("#8c9bb9", "#cdd4e1", "#fafaf0", "#5f7096", "#eef3fa", "#82b9dc", "#a0c8c8"),
+    "winter": _Palette("#7d87a5", "#dce1eb", "#fafaf0", "#91a5c8", "#f2f6fc", "#78b4dc", "#326469"),
 }
 SIZE = 64
 _CANVAS = 256
