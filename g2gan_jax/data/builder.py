@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tensorflow_datasets as tfds
-from PIL import Image
 
 from g2gan_jax.data.layouts.listing import Listing
 from g2gan_jax.data.survey import Finding, survey
@@ -41,7 +41,9 @@ class Pictures(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type
         return self.as_data_source(_SPLIT)
 
     def _info(self) -> tfds.core.DatasetInfo:
-        features = tfds.features.FeaturesDict({"image": tfds.features.Image(encoding_format="png")})
+        # Plain pixels: decoding PNG would take most of the pipeline's time.
+        image = tfds.features.Tensor(shape=(None, None, 3), dtype=np.uint8, encoding=tfds.features.Encoding.BYTES)
+        features = tfds.features.FeaturesDict({"image": image})
         return tfds.core.DatasetInfo(
             builder=self, features=features, metadata=tfds.core.MetadataDict(), disable_shuffling=True
         )
@@ -49,17 +51,10 @@ class Pictures(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type
     def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Iterator[Any]]:
         return {_SPLIT: self._generate_examples()}
 
-    def _generate_examples(self) -> Iterator[tuple[int, dict[str, io.BytesIO]]]:
+    def _generate_examples(self) -> Iterator[tuple[int, dict[str, np.ndarray]]]:
         findings = self.info.metadata["findings"] = []
         # tfds sorts in buckets that divide 128 bits evenly. Small keys would all land in one, and so in memory.
         spacing = 2**128 // len(self._listing.examples)
-        for index, (finding, png) in enumerate(survey(self._listing, self._side, _as_png)):
+        for index, (finding, pixels) in enumerate(survey(self._listing, self._side)):
             findings.append(finding)
-            yield index * spacing, {"image": png or _as_png(Image.new("RGB", (1, 1)))}
-
-
-def _as_png(image: Image.Image) -> io.BytesIO:
-    file = io.BytesIO()
-    image.save(file, "PNG", compress_level=1)
-    file.seek(0)
-    return file
+            yield index * spacing, {"image": pixels}

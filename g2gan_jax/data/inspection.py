@@ -21,7 +21,7 @@ _SHEET_ROWS, _SHEET_SIDE = 8, 128
 def inspect(config: ConfigDict) -> Inventory:
     """Reads every picture as training would, and writes nothing."""
     listing = list_pictures(config)
-    return Inventory(listing, [finding for finding, _ in survey(listing, shorter_side(config), keep=lambda _: None)])
+    return Inventory(listing, [finding for finding, _ in survey(listing, shorter_side(config))])
 
 
 def sheet_path(name: str, config: ConfigDict) -> Path:

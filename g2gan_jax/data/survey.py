@@ -2,10 +2,11 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeVar
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import grain
+import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
@@ -13,7 +14,6 @@ from g2gan_jax.data.layouts.listing import Example, Listing
 from g2gan_jax.images import UnreadableImageError, open_image, resize
 
 MAX_ASPECT = 8  # Longer pictures keep their middle.
-T = TypeVar("T")
 
 
 class Finding(NamedTuple):
@@ -41,15 +41,16 @@ def read_example(listing: Listing, example: Example, side: int) -> tuple[Image.I
     return resize(image, size, (margin_x, margin_y, image.width - margin_x, image.height - margin_y)), (width, height)
 
 
-def survey(listing: Listing, side: int, keep: Callable[[Image.Image], T]) -> Iterator[tuple[Finding, T | None]]:
-    """Each example's finding and what `keep` makes of its resized picture, in order, with a progress bar."""
+def survey(listing: Listing, side: int) -> Iterator[tuple[Finding, np.ndarray]]:
+    """Each example's finding and resized pixels, in order, with a progress bar."""
 
-    def examine(index: int) -> tuple[Finding, T | None]:
+    def examine(index: int) -> tuple[Finding, np.ndarray]:
         try:
             image, size = read_example(listing, listing.examples[index], side)
         except UnreadableImageError as error:
-            return Finding(problem=error.reason), None
-        return Finding(*size, hashlib.sha256(image.tobytes()).hexdigest()[:20]), keep(image)
+            return Finding(problem=error.reason), np.zeros((1, 1, 3), np.uint8)
+        pixels = np.asarray(image)
+        return Finding(*size, hashlib.sha256(pixels.data).hexdigest()[:20]), pixels
 
     cores = available_cores()
     results = grain.MapDataset.range(len(listing.examples)).map(examine)
