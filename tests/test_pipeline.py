@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -67,6 +68,17 @@ def test_a_large_jpeg_is_prepared_as_if_decoded_in_full(config, tmp_path):
     picture(0, (1001, 667)).save(path := tmp_path / "data/train/few/0.jpg")
     full = Image.fromarray(read_image(path)).resize((24, 16), Image.Resampling.BICUBIC)
     assert np.abs(stored(config)[0] - np.int16(full)).mean() < 1.5
+
+
+def test_preparation_does_not_hold_the_pictures_in_memory(config, tmp_path):
+    write_tree(tmp_path / "data", [f"train/many/more/{i}.png" for i in range(400 + 8 * survey.available_cores())])
+    config.image_size = 256
+    stored(tiny_config(data=config.data, cache_dir=config.cache_dir))  # Whatever tfds imports late is imported now.
+    tracemalloc.start()
+    with prepared(config) as (records, _):
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < (len(records) - 300) * 256 * 256 * 3
 
 
 def test_each_epoch_has_every_training_picture_once_in_a_new_order(config, tmp_path):

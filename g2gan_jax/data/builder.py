@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow_datasets as tfds
+from tensorflow_datasets.core import dataset_builder
 
 from g2gan_jax.data.layouts.listing import Listing
 from g2gan_jax.data.survey import Finding, survey
@@ -15,8 +16,11 @@ from g2gan_jax.data.survey import Finding, survey
 _SPLIT = "pictures"  # Splits and labels stay in the listing, so choosing others needs no new copy.
 
 
-class Pictures(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
-    """Record `i` is the listing's example `i`. An unreadable one is a blank, marked as such in the findings."""
+class Pictures(dataset_builder.ShardBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
+    """Record `i` is the listing's example `i`. An unreadable one is a blank, marked as such in the findings.
+
+    It writes its shard directly. tfds's usual builder sorts the records first, and past 1 GB needs TensorFlow for that.
+    """
 
     VERSION = tfds.core.Version("1.0.0")  # Raise it when the same file would give other pixels.
 
@@ -48,13 +52,13 @@ class Pictures(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type
             builder=self, features=features, metadata=tfds.core.MetadataDict(), disable_shuffling=True
         )
 
-    def _split_generators(self, dl_manager: tfds.download.DownloadManager) -> dict[str, Iterator[Any]]:
-        return {_SPLIT: self._generate_examples()}
+    def _shard_iterators_per_split(self, dl_manager: tfds.download.DownloadManager) -> dict[str, list[Any]]:
+        return {_SPLIT: [self._examples]}
 
-    def _generate_examples(self) -> Iterator[tuple[int, dict[str, np.ndarray]]]:
+    def _examples(self) -> Iterator[tuple[int, dict[str, np.ndarray]]]:
         findings = self.info.metadata["findings"] = []
-        # tfds sorts in buckets that divide 128 bits evenly. Small keys would all land in one, and so in memory.
-        spacing = 2**128 // len(self._listing.examples)
         for index, (finding, pixels) in enumerate(survey(self._listing, self._side)):
             findings.append(finding)
-            yield index * spacing, {"image": pixels}
+            example = {"image": pixels}
+            yield index, example
+            example.clear()  # It is written by now, but tfds holds on to every example in order to count them.

@@ -41,7 +41,7 @@ class FaceSet:
 
     def __call__(self, root: Folder, config: ConfigDict) -> Listing | None:
         pattern = re.compile(self.pattern + r"\.\w+")
-        faces = {path: m for path in root.all_images() if (m := pattern.fullmatch(os.path.basename(path).lower()))}
+        faces = {path: m for path in root.all_images() if (m := pattern.fullmatch(path.rpartition(os.sep)[2].lower()))}
         # A jet named F-16-1.jpg makes no face set.
         if not faces or (config.layout != self.name and 4 * len(faces) < len([*root.all_images()])):
             return None

@@ -17,7 +17,7 @@ def pix2pix(root: Folder, config: ConfigDict) -> Listing | None:
     """Numbered files of two squares side by side, in split folders or in one flat folder."""
     root = unwrap(root)
     train = next((folder for folder in root.folders if split_named(folder.name) == "train"), root)
-    if train.folders or not all(map(_is_numbered, train.images)) or not _holds_pairs(train):
+    if train.folders or not (_holds_pairs(train) and all(map(_is_numbered, train.images))):
         return None
     # The sets with names such as 1_AB.jpg have other things on either side.
     left, right = ("A", "B") if "_" in os.path.basename(train.images[0]) else ("photo", "label")
@@ -38,7 +38,7 @@ def _is_numbered(path: str) -> bool:
 
 def _holds_pairs(folder: Folder) -> bool:
     """Judged by the first readable file. Preparation checks the others."""
-    for path in folder.images:
+    for path in folder.images[:16]:
         with contextlib.suppress(UnreadableImageError):
             width, height = open_image(path, at_least=1)[1]
             return width == 2 * height
