@@ -9,7 +9,7 @@ from g2gan_jax import UserError
 from g2gan_jax.domains import Domains
 from g2gan_jax.model.discriminator import Verdict
 from g2gan_jax.model.losses import classification
-from g2gan_jax.training.targets import source_label, target_label
+from g2gan_jax.training.targets import Label, source_label, target_label
 
 FACES = Domains(("Black", "Male", "Blond", "Brown", "Young"), attributes=True, exclusive=(("Black", "Blond", "Brown"),))
 HAIR = [0, 2, 3]
@@ -36,9 +36,10 @@ def test_attributes_that_a_request_leaves_out_stay_as_the_picture_has_them():
     assert (request == -1).mean(0) == pytest.approx([0, 1 / 4, 0, 0, 1 / 4], abs=0.02)
 
 
-def test_the_way_back_asks_for_every_attribute_of_the_source():
-    request = source_label(FACES, np.float32([[0, 1, 1, 0, 0], [0, 0, 0, 0, 1]])).request
-    assert request.tolist() == [[0, 1, 1, 0, -1], [-1, -1, -1, -1, 1]]
+def test_the_way_back_asks_for_the_sources_value_of_what_was_named():
+    target = Label(np.float32([[1, 0, 0, 0, 1], [0, 1, 0, 1, 0], [0, 0, 0, 0, 0]]), None)
+    request = source_label(FACES, np.float32([[0, 1, 1, 0, 0], [0, 0, 0, 0, 1], [1, 1, 0, 0, 0]]), target).request
+    assert request.tolist() == [[0, 0, 1, 0, -1], [-1, -1, -1, -1, 0], [0, 0, 0, 0, 0]]
 
 
 def test_attributes_have_a_sigmoid_each():

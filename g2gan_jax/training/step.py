@@ -23,8 +23,8 @@ def train_step(
 ) -> tuple[State, ImageBuffer, Losses]:
     """One device's step on its uint8 images and their label vectors."""
     target_keys, buffer_keys = picture_keys(config.seed, state.step, jax.lax.axis_index(AXIS), len(pixels))
-    real, source = to_floats(pixels), source_label(networks.domains, labels)
     target = target_label(networks.domains, labels, target_keys)
+    real, source = to_floats(pixels), source_label(networks.domains, labels, target)
     update = functools.partial(_update, config, learning_rate(config)(state.step))
 
     # Translate once. The same pass serves both updates.

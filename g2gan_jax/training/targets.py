@@ -19,14 +19,6 @@ class Label(NamedTuple):
     outcome: jax.Array
 
 
-def source_label(domains: Domains, labels: jax.Array) -> Label:
-    """z_x: asks for everything that the picture is."""
-    if not domains.attributes:
-        return Label(labels, labels)
-    implied = labels @ domains.rivals() > 0  # Turning one attribute of a group on already turns the others off.
-    return Label(jnp.where(labels > 0, 1.0, jnp.where(implied, 0.0, -1.0)), labels)
-
-
 def target_label(domains: Domains, labels: jax.Array, keys: jax.Array) -> Label:
     """z_y, from one key for each picture.
 
@@ -44,3 +36,16 @@ def target_label(domains: Domains, labels: jax.Array, keys: jax.Array) -> Label:
     choice = jnp.floor(chance * np.maximum(size, 2))  # Negative means keep.
     request = jnp.where(choice == place, 1.0, jnp.where((size == 1) & (choice == 1), -1.0, 0.0))
     return Label(request, jnp.where(choice < 0, labels, request > 0))
+
+
+def source_label(domains: Domains, labels: jax.Array, target: Label) -> Label:
+    """z_x, the way back. Of attributes, it asks only for those that `target` named.
+
+    The others must then come through both generators by themselves, so the cycle loss teaches what "keep" means.
+    """
+    if not domains.attributes:
+        return Label(labels, labels)
+    rivals = domains.rivals()
+    named = jnp.abs(target.request) @ (rivals | np.eye(len(rivals), dtype=bool)) > 0
+    implied = labels @ rivals > 0  # Turning one attribute of a group on already turns the others off.
+    return Label(named * jnp.where(labels > 0, 1.0, jnp.where(implied, 0.0, -1.0)), labels)
