@@ -1,7 +1,5 @@
 """A run's `checkpoints/`, written by Orbax. A step's folder takes its name only once it is complete."""
 
-import contextlib
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -35,20 +33,14 @@ def save(workdir: Path, step: int, tree: Tree, *, keep: int) -> None:
 
 def restore(workdir: Path, step: int, wanted: Tree) -> Tree:
     """The saved NumPy arrays at the places where `wanted` has leaves, whatever devices they were saved from."""
-    folder = (workdir / FOLDER_NAME).resolve()
+    folder = (workdir / FOLDER_NAME / str(step)).resolve()
     as_numpy = jax.tree.map(lambda _: ocp.RestoreArgs(restore_type=np.ndarray), wanted)
     arguments = ocp.args.PyTreeRestore(wanted, restore_args=as_numpy, partial_restore=True)
-    options = ocp.CheckpointManagerOptions(read_only=True, create=False, save_interval_steps=0)
-    with _naming_damage(folder / str(step)), ocp.CheckpointManager(folder, options=options) as manager:
-        return manager.restore(step, args=ocp.args.Composite(**{_ITEM: arguments}))[_ITEM]
-
-
-@contextlib.contextmanager
-def _naming_damage(path: Path) -> Iterator[None]:
     try:
-        yield
+        with ocp.PyTreeCheckpointer() as reader:
+            return reader.restore(folder / _ITEM, args=arguments)
     except Exception as error:  # Orbax reports a file that was cut short as a bare Exception.
         raise UserError(
-            f"Cannot read the checkpoint {path}: {str(error)[:200]}\n"
+            f"Cannot read the checkpoint {folder}: {str(error)[:200]}\n"
             "Copy it again, or move that folder away to fall back on the checkpoint before it."
         ) from error

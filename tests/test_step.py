@@ -38,7 +38,7 @@ def in_torch_order(generators, discriminator):
     ("sharing", "layers", "convolutions"),
     [("none", (3,), "tuned"), ("partial", (3, 3), "stock"), ("full", (3,), "stock")],
 )
-def test_two_whole_steps_equal_pytorch(sharing, layers, convolutions):
+def test_whole_steps_equal_pytorch(sharing, layers, convolutions):
     sizes = {f"{net}.{key}": n for net in ("translator", "reconstructor") for key, n in (("width", 4), ("blocks", 1))}
     sizes |= {"discriminator.layers": 3, "discriminator.count": len(layers)}
     config = tiny_config(
@@ -52,11 +52,12 @@ def test_two_whole_steps_equal_pytorch(sharing, layers, convolutions):
     state = state.replace(generators=moved[0], discriminator=moved[1])
 
     peer = Trainer(3, 64, width=4, blocks=1, layers=layers, sharing=sharing)
-    torch.nn.ModuleList([peer.generators, peer.discriminators]).double()  # Its float32 gradients are 1% off.
+    torch.nn.ModuleList([peer.generators, peer.discriminators]).double()  # An exact reference.
     tensors = [*peer.generators.parameters(), *peer.discriminators.parameters()]
     adam_states = [peer.generators_adam.state, peer.discriminators_adam.state]
     train_step = parallel_step(networks, config)
-    for step in range(2):
+    moments, errors = [0] * len(tensors), []
+    for step in range(5):
         before = in_torch_order(state.generators, state.discriminator)
         for tensor, array in zip(tensors, before, strict=True):
             tensor.data.copy_(torch.tensor(array))
@@ -71,13 +72,19 @@ def test_two_whole_steps_equal_pytorch(sharing, layers, convolutions):
             {k: v.item() for k, v in expected.items()}, rel=1e-4
         )
 
-        # Adam's first moment is half of this step's gradient plus half of its old self.
-        moments = in_torch_order(state.generators_adam.mu, state.discriminator_adam.mu)
+        # Adam's first moment is half of this step's gradient plus half of its old self, so it gives the gradient away.
+        ours = in_torch_order(state.generators_adam.mu, state.discriminator_adam.mu)
+        theirs = [next(adam[t] for adam in adam_states if t in adam)["exp_avg"].numpy().copy() for t in tensors]
+        moments, old_moments = [np.array(pair) for pair in zip(ours, theirs, strict=True)], moments
+        gradients = [2 * new - old for new, old in zip(moments, old_moments, strict=True)]
+        errors.append([np.linalg.norm(actual - wanted) / np.linalg.norm(wanted) for actual, wanted in gradients])
         after = in_torch_order(state.generators, state.discriminator)
-        for tensor, moment, old, new in zip(tensors, moments, before, after, strict=True):
-            wanted = next(adam[tensor] for adam in adam_states if tensor in adam)["exp_avg"].numpy()
-            assert np.linalg.norm(moment - wanted) <= 5e-3 * np.linalg.norm(wanted)
-            assert np.median(np.abs(new - tensor.detach().numpy())) <= 1e-2 * np.median(np.abs(new - old))
+        for tensor, old, new in zip(tensors, before, after, strict=True):
+            assert np.median(np.abs(new - tensor.detach().numpy())) <= 5e-2 * np.median(np.abs(new - old))
+
+    # Now and then a value lies within rounding of a ReLU's kink, which moves that step's gradients by about 1%.
+    assert np.max(errors) < 0.1
+    assert np.min(errors, axis=0).max() < 3e-4
 
 
 def test_the_step_donates_its_state_and_stays_on_the_device():

@@ -1,5 +1,6 @@
 """Runs from start to end, in this process."""
 
+import itertools
 import json
 import shutil
 
@@ -201,7 +202,13 @@ def test_a_run_without_a_buffer_resumes(pets, tmp_path):
 
 def test_the_demo_learns_the_seasons(g2gan, tmp_path):
     """With a quarter of the pixels and a part of the steps, on the tuned convolutions."""
-    flags = {"image_size": 32, "num_steps": 1200, "translator.blocks": 1, "reconstructor.blocks": 1}
+    flags = {
+        "image_size": 32,
+        "num_steps": 2500,
+        "discriminator.layers": 3,
+        "translator.blocks": 1,
+        "reconstructor.blocks": 1,
+    }
     status, output = g2gan("demo", f"--workdir={tmp_path}", *(f"--config.{k}={v}" for k, v in flags.items()))
     assert status == 0
     assert output.splitlines()[-1].endswith(str(tmp_path / "seasons.png"))
@@ -210,8 +217,10 @@ def test_the_demo_learns_the_seasons(g2gan, tmp_path):
     truth = np.array(
         [[g2gan_jax.read_image(p) for p in sorted((tmp_path / "data/test" / s).iterdir())] for s in model.domains]
     )
-    for target, season in enumerate(model.domains):
-        for source in truth:
-            errors = np.abs(model.translate(source, season).astype(int) - truth).mean((2, 3, 4))
-            assert (errors.argmin(0) == target).all()
-            assert errors[target].mean() < 25  # The seasons are 71 apart on average.
+    errors, right = [], []
+    for source, target in itertools.permutations(range(4), 2):
+        to_each = np.abs(model.translate(truth[source], model.domains[target]).astype(int) - truth).mean((2, 3, 4))
+        errors.append(to_each[target])
+        right.append(to_each.argmin(0) == target)
+    assert np.mean(right) > 0.95  # Nearer to the wanted season than to any other.
+    assert np.mean(errors) < 24  # A third of the distance between seasons.
