@@ -77,6 +77,16 @@ def test_a_resume_drops_what_was_written_after_the_checkpoint(g2gan, unfinished_
     assert [event.step for event in EventAccumulator(str(unfinished_run)).Reload().Scalars("g_cycle")] == [1, 2, 3, 4]
 
 
+@pytest.mark.parametrize("gone", ["_CHECKPOINT_METADATA", "state/_METADATA", "**/*"])
+def test_a_kill_while_an_old_checkpoint_is_being_removed_does_no_harm(finished_run, tmp_path, gone):
+    workdir = shutil.copytree(finished_run, tmp_path / "run")
+    for path in [path for path in (workdir / "checkpoints/2").glob(gone) if path.is_file()]:
+        path.unlink()
+    assert g2gan_jax.load(workdir).domains == ("cat", "Dog")
+    checkpoints.save(workdir, 6, {"step": np.array(6)}, keep=2)
+    assert sorted(path.name for path in (workdir / "checkpoints").iterdir()) == ["4", "6"]
+
+
 def test_a_finished_run_says_how_to_go_on_and_touches_nothing(g2gan, finished_run, pets, tmp_path):
     workdir = shutil.copytree(finished_run, tmp_path / "run")
     command = ["train", "--config=paper", f"--data={pets}", f"--workdir={workdir}", *tiny_flags()]

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -52,8 +53,8 @@ def train(config: ConfigDict, workdir: PathLike, *, extend: bool = False) -> Mod
         if previous and first_step >= config.num_steps:
             print(
                 f"{workdir} has already finished its {first_step:,} steps on {previous.config.data}.\n"
-                f"To train it further, add --extend --config.num_steps={2 * first_step}. "
-                "For a new run, choose another --workdir."
+                "For a new run, choose another --workdir. To train this one further:\n"
+                f"  g2gan train --workdir={shlex.quote(str(workdir))} --extend --config.num_steps={2 * first_step}"
             )
             return load(workdir)
 
