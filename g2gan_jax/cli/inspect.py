@@ -13,10 +13,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from g2gan_jax.config import check, load_config
+    from g2gan_jax.config import check
     from g2gan_jax.data.inspection import contact_sheet, inspect, sheet_path
 
-    config = config_flags.apply(options, load_config(options.config or "fast"))
+    config = config_flags.chosen(options)
     check(config)
     sheet = sheet_path(options.sheet, config) if options.sheet else None
     inventory = inspect(config)

@@ -15,13 +15,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from g2gan_jax.checkpoints import latest_step
-    from g2gan_jax.config import load_config
     from g2gan_jax.data.layouts import data_folder
     from g2gan_jax.run_folder import read_record
     from g2gan_jax.storage import local_path
     from g2gan_jax.training.run import train
 
-    config = config_flags.apply(options, load_config(options.config or "fast"))
+    config = config_flags.chosen(options)
     workdir = local_path(options.workdir) if options.workdir else Path("runs", data_folder(config).name)
     if not options.config and latest_step(workdir) and (record := read_record(workdir)):  # It is its own default.
         if any(setting.startswith("num_epochs=") for setting in options.overrides):

@@ -34,13 +34,14 @@ def prepared_pictures(listing: Listing, config: ConfigDict) -> Iterator[Pictures
 
     with contextlib.ExitStack() as in_use:
         with lock(home / "preparing.lock", wait=True):
+            pictures = Pictures(listing, side, copy)
+            ready = pictures.is_prepared()
             for other in (path for path in home.iterdir() if path.is_dir()):
-                if other != copy or not Pictures(listing, side, copy).is_prepared():  # Stale, or left by a kill.
+                if other != copy or not ready:  # Stale, or left by a kill.
                     with contextlib.suppress(BlockingIOError), lock(other / _IN_USE):
                         shutil.rmtree(other, ignore_errors=True)
             in_use.enter_context(lock(copy / _IN_USE, shared=True, wait=True))
-            pictures = Pictures(listing, side, copy)
-            if not pictures.is_prepared():
+            if not ready:
                 print(f"Preparing {len(listing.examples):,} pictures at {side} px, once, in {home}", flush=True)
                 pictures.prepare()
         yield pictures

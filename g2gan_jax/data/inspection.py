@@ -36,8 +36,7 @@ def contact_sheet(inventory: Inventory, path: Path) -> None:
     """One column for each domain, with training pictures from all through it."""
     listing, train = inventory.listing, inventory.readable["train"]
     columns = []
-    for name, member in zip(listing.domains.names, inventory.labels[train].T, strict=True):
-        pool = train[member]
+    for name, pool in zip(listing.domains.names, inventory.by_domain(train), strict=True):
         chosen = pool[np.linspace(0, len(pool) - 1, min(len(pool), _SHEET_ROWS), dtype=int)]
         pictures = (read_example(listing, listing.examples[index], _SHEET_SIDE)[0] for index in chosen)
         columns.append((name, [crop(np.asarray(picture), _SHEET_SIDE) for picture in pictures]))

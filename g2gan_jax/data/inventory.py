@@ -45,6 +45,10 @@ class Inventory:
         """The test examples that training does not see."""
         return np.setdiff1d(self.readable["test"], np.array([*self.repeats], int))
 
+    def by_domain(self, indices: np.ndarray) -> list[np.ndarray]:
+        """For each domain or attribute, those of the examples that have it, in their order."""
+        return [indices[member] for member in self.labels[indices].T]
+
     def counts(self) -> dict[str, dict[str, int]]:
         names = self.listing.domains.names
         return {s: dict(zip(names, self.labels[self.readable[s]].sum(0).tolist(), strict=True)) for s in SPLITS}

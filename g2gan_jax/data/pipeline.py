@@ -18,7 +18,7 @@ def batches(records: Records, inventory: Inventory, config: ConfigDict, first_st
     """From `first_step` to the run's end: uint8 crops (B, S, S, 3) and their float label vectors (B, m)."""
     train, labels = inventory.readable["train"], inventory.labels
     balanced = config.balanced and not inventory.listing.domains.attributes
-    pools = [train[member] for member in labels[train].T] if balanced else [train]
+    pools = inventory.by_domain(train) if balanced else [train]
     seeds = np.random.SeedSequence(config.seed).generate_state(len(pools) + 1).tolist()
     streams = [grain.MapDataset.source(pool).shuffle(seed).repeat() for pool, seed in zip(pools, seeds, strict=False)]
     size, flip, random_crop = config.image_size, config.flip, config.crop == "random"

@@ -115,6 +115,6 @@ def _announce(config: ConfigDict, inventory: Inventory, networks: Networks, work
 def _sample_inputs(records: Records, inventory: Inventory, config: ConfigDict) -> np.ndarray:
     """A fixed batch that takes from each domain in turn, held-out pictures first."""
     candidates = np.concatenate([inventory.held_out(), inventory.readable["train"]])
-    by_domain = [candidates[member][:_SAMPLE_ROWS] for member in inventory.labels[candidates].T]
+    by_domain = inventory.by_domain(candidates)
     in_turn = dict.fromkeys(int(pool[i]) for i in range(_SAMPLE_ROWS) for pool in by_domain if i < len(pool))
     return np.stack([crop(records[index]["image"], config.image_size) for index in [*in_turn][:_SAMPLE_ROWS]])
