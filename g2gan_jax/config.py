@@ -36,6 +36,11 @@ _RANGES = {
     "beta1": (0, 0.999999),
     "beta2": (0, 0.999999),
 }
+# Nothing that the weights depend on, apart from rounding and from the domains and pictures that they choose.
+_INCIDENTAL_KEYS = {
+    *("data", "data_help", "layout", "domain_names", "attributes", "exclusive", "skip_unreadable", "cache_dir"),
+    *("convolutions", "log_every_steps", "sample_every_steps", "checkpoint_every_steps", "keep_checkpoints"),
+}
 _SHARED_KEYS = {
     "none": (),
     "partial": ("width", "blocks", "conditioning"),
@@ -46,18 +51,26 @@ _SHARED_KEYS = {
 def load_config(name: str | os.PathLike[str] = "fast") -> ConfigDict:
     """A built-in config by name, or the one that a Python file's `get_config()` returns.
 
+    Text after a colon is passed to `get_config`.
+
     >>> load_config("bu3dfe").image_size
     128
+    >>> load_config("ablation:all-i").loss.identity
+    0.0
     """
+    name, *arguments = [os.fspath(name)] if os.path.isfile(name) else os.fspath(name).split(":", 1)
     built_in = {path.stem: path for path in _BUILT_IN.glob("[!_]*.py")}
-    path = built_in.get(os.fspath(name), Path(name).expanduser())
+    path = built_in.get(name, Path(name).expanduser())
     if not path.is_file():
         raise UserError(f"There is no config '{name}'. Give a Python file, or one of: {', '.join(sorted(built_in))}.")
     try:
-        values = runpy.run_path(str(path))["get_config"]().to_dict()
+        values = runpy.run_path(str(path))["get_config"](*arguments).to_dict()
+    except UserError:
+        raise
     except Exception as error:
         raise UserError(
-            f"{path} must define get_config() and return a ConfigDict. It gave {type(error).__name__}: {error}"
+            f"{path} must define get_config({'text' if arguments else ''}) and return a ConfigDict. "
+            f"It gave {type(error).__name__}: {error}"
         ) from error
     return complete(values)
 
@@ -92,6 +105,11 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     for key, value in values.items():
         flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
     return flat
+
+
+def recipe(config: ConfigDict) -> dict[str, Any]:
+    """The values that decide what a run learns from its pictures, by dotted key."""
+    return {key: value for key, value in flatten(config.to_dict()).items() if key not in _INCIDENTAL_KEYS}
 
 
 def check(config: ConfigDict) -> None:

@@ -1,0 +1,17 @@
+"""The paper's StarGAN baseline: `--config=stargan`, or `stargan:BASE` to start from a config such as `bu3dfe`.
+
+It has StarGAN's one generator and its losses, but, as in the paper, G²GAN's least-squares objective and schedule.
+"""
+
+from ml_collections import ConfigDict
+
+from g2gan_jax.config import load_config
+
+
+def get_config(base: str = "paper") -> ConfigDict:
+    config = load_config(base)
+    config.sharing = "full"
+    config.loss.colour = False
+    config.loss.ms_ssim = 0.0
+    config.loss.identity = 0.0
+    return config
