@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from g2gan_jax.model import convolutions
+from g2gan_jax.model import convolutions, winograd
 from g2gan_jax.model.generator import _as_transposed
 from g2gan_jax.model.norm import instance_norm
 
@@ -100,3 +100,20 @@ def test_tuned_is_the_default_on_a_cpu_only(monkeypatch):
     for backend, tuned in (("cpu", True), ("gpu", False), ("tpu", False)):
         monkeypatch.setattr(jax, "default_backend", lambda backend=backend: backend)
         assert [convolutions.is_tuned(choice) for choice in ("auto", "tuned", "stock")] == [tuned, True, False]
+
+
+@pytest.mark.parametrize(
+    ("size", "padding", "tile"),
+    [((3, 3), (0, 0), (4, 4)), ((5, 5), (2, 2), (4, 4)), ((1, 7), (0, 3), (1, 3)), ((3, 1), (1, 0), (4, 1))],
+    ids=str,
+)
+def test_a_plan_holds_for_other_kernels_and_padding(size, padding, tile):
+    plan = winograd.plan((17, 11), size, padding, tile)
+    assert_same_with_gradients(
+        lambda images, kernel: plan.convolve(images, plan.filters(kernel)),
+        lambda images, kernel: jax.lax.conv_general_dilated(
+            images, kernel, (1, 1), [(n, n) for n in padding], dimension_numbers=("NHWC", "HWIO", "NHWC")
+        ),
+        (2, 17, 11, 5),
+        (*size, 5, 3),
+    )

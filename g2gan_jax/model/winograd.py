@@ -3,7 +3,7 @@
 A stride-2 convolution is first read as a stride-1 one over cells of 2x2 pixels, so one routine serves 3x3 kernels, as
 F(4x4, 3x3), and 4x4 stride-2 kernels, as F(4x4, 2x2). They need 25% and 39% of the usual multiplications. On a small
 feature map, transforming the kernel would cost more than that saves. There a cell is the whole kernel and the same
-routine is F(1x1, 1x1): patches times the kernel.
+routine is F(1x1, 1x1): patches times the kernel. Inception's 5x5 and 1x7 kernels take other plans of the same kind.
 """
 
 import dataclasses
@@ -13,31 +13,33 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from g2gan_jax.model.tiles import Tiling, cut, join
+from g2gan_jax.model.tiles import Axis, Tiling, cut, join
+
+Pair = tuple[int, ...]  # Down, then across.
 
 _OUTPUTS = 4  # Output pixels along a tile's side.
-_POINTS = (0.0, 1.0, -1.0, 0.5, -2.0)  # Where the polynomials are evaluated, besides infinity.
-_MIN_PIXELS = 256  # Output pixels an image, times the stride, from which transforming pays.
+_POINTS = (0.0, 1.0, -1.0, 0.5, -2.0, 2.0, -0.5, 4.0)  # Where the polynomials are evaluated, besides infinity.
+_MIN_PIXELS = 256  # Output pixels an image, times the stride, from which transforming the kernel each time pays.
 
 
 def convolve(images: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
     """A 3x3 stride-1 or 4x4 stride-2 convolution with one pixel of zero padding."""
-    plan = _plan(images.shape[1:3], kernel.shape[0], stride)
-    tiles = _transform(plan.input_matrix, cut(images, plan.inputs))
-    products = _multiply(tiles, plan.filters(kernel))
-    return join(_transform(plan.output_matrix, products), plan.outputs)
+    chosen = _plan_for_training(images.shape[1:3], kernel.shape[0], stride)
+    return chosen.convolve(images, chosen.filters(kernel))
 
 
 def convolve_transposed(images: jax.Array, kernel: jax.Array) -> jax.Array:
     """The transpose of `convolve(., kernel, 2)`: the same steps backwards."""
-    plan = _plan((2 * images.shape[1], 2 * images.shape[2]), kernel.shape[0], 2)
-    products = _transform(plan.output_matrix.T, cut(images, plan.outputs))
-    tiles = _multiply(products, plan.filters(kernel).mT)
-    return join(_transform(plan.input_matrix.T, tiles), plan.inputs)
+    chosen = _plan_for_training((2 * images.shape[1], 2 * images.shape[2]), kernel.shape[0], 2)
+    products = _transform(chosen.output_matrix.T, cut(images, chosen.outputs))
+    tiles = _multiply(products, chosen.filters(kernel).mT)
+    return join(_transform(chosen.input_matrix.T, tiles), chosen.inputs)
 
 
 @dataclasses.dataclass(frozen=True)
-class _Plan:
+class Plan:
+    """How one shape of convolution is done. Where the kernel is fixed, its `filters` need be made only once."""
+
     inputs: Tiling
     outputs: Tiling
     input_matrix: np.ndarray
@@ -45,33 +47,46 @@ class _Plan:
     output_matrix: np.ndarray
 
     def filters(self, kernel: jax.Array) -> jax.Array:
-        """(K, K, C, D) -> one (depth² x C, D) matrix for each point."""
-        side, _, channels, features = kernel.shape
-        depth = self.inputs.depth
-        taps = side // depth
-        by_cell = kernel.reshape(taps, depth, taps, depth, channels, features).swapaxes(1, 2)
-        return _transform(self.kernel_matrix, by_cell.reshape(taps**2, -1, features))
+        """An HWIO kernel -> one (a cell's pixels x I, O) matrix for each point."""
+        (height, width, channels, features), down, across = (
+            kernel.shape,
+            self.inputs.down.depth,
+            self.inputs.across.depth,
+        )
+        by_cell = kernel.reshape(height // down, down, width // across, across, channels, features).swapaxes(1, 2)
+        return _transform(self.kernel_matrix, by_cell.reshape(-1, down * across * channels, features))
+
+    def convolve(self, images: jax.Array, filters: jax.Array) -> jax.Array:
+        tiles = _transform(self.input_matrix, cut(images, self.inputs))
+        return join(_transform(self.output_matrix, _multiply(tiles, filters)), self.outputs)
 
 
 @functools.cache
-def _plan(image: tuple[int, int], side: int, stride: int) -> _Plan:
-    height, width = ((n + 2 - side) // stride + 1 for n in image)
-    outputs, depth = (_OUTPUTS, stride) if height * width >= _MIN_PIXELS * stride else (1, side)
-    taps = side // depth
-    cells = outputs + taps - 1
-    counts = (-(-height // outputs), -(-width // outputs))
+def plan(image: Pair, kernel: Pair, padding: Pair, outputs: Pair, stride: int = 1) -> Plan:
+    """The plan whose tiles each give `outputs` pixels. Along a side with one, the cell is the whole kernel."""
+    down, across = (_along(*sizes, stride) for sizes in zip(image, kernel, padding, outputs, strict=True))
+    # The Kronecker product does both dimensions in one matrix product.
+    return Plan(Tiling(down[0], across[0]), Tiling(down[1], across[1]), *map(np.kron, down[2], across[2]))
+
+
+def _along(size: int, side: int, padding: int, outputs: int, stride: int) -> tuple[Axis, Axis, list[np.ndarray]]:
+    """Toom-Cook in one dimension: the input's and the output's tiles, and the three matrices."""
+    length = (size + 2 * padding - side) // stride + 1
+    depth = stride if outputs > 1 else side
+    cells, tiles = outputs + side // depth - 1, -(-length // outputs)
 
     def evaluate(coefficients: int) -> np.ndarray:
         at_infinity = np.eye(coefficients)[-1]
         return np.vstack([np.vander(_POINTS[: cells - 1], coefficients, increasing=True), at_infinity])
 
-    # Toom-Cook in one dimension. The Kronecker square does both dimensions in one matrix product.
-    matrices = (np.linalg.inv(evaluate(cells)).T, evaluate(taps), evaluate(outputs).T)
-    return _Plan(
-        Tiling(image, counts, step=outputs * stride, padding=1, cells=cells, depth=depth),
-        Tiling((height, width), counts, step=outputs, padding=0, cells=outputs),
-        *(np.kron(matrix, matrix) for matrix in matrices),
-    )
+    axes = Axis(size, tiles, outputs * stride, padding, cells, depth), Axis(length, tiles, outputs, 0, outputs)
+    return *axes, [np.linalg.inv(evaluate(cells)).T, evaluate(side // depth), evaluate(outputs).T]
+
+
+def _plan_for_training(image: Pair, side: int, stride: int) -> Plan:
+    height, width = ((n + 2 - side) // stride + 1 for n in image)
+    outputs = _OUTPUTS if height * width >= _MIN_PIXELS * stride else 1
+    return plan(image, (side, side), (1, 1), (outputs, outputs), stride)
 
 
 def _multiply(tiles: jax.Array, filters: jax.Array) -> jax.Array:
