@@ -9,18 +9,20 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from g2gan_jax.config import load_config
     from g2gan_jax.errors import DivergedError, UserError
+    from g2gan_jax.evaluation.run import evaluate
     from g2gan_jax.images import read_image
     from g2gan_jax.inference.model import Model, load
     from g2gan_jax.model.ms_ssim import ms_ssim
     from g2gan_jax.training.run import train
 
 __version__ = "0.1.0.dev0"
-__all__ = ["DivergedError", "Model", "UserError", "load", "load_config", "ms_ssim", "read_image", "train"]
+__all__ = ["DivergedError", "Model", "UserError", "evaluate", "load", "load_config", "ms_ssim", "read_image", "train"]
 
 _HOMES = {
     "DivergedError": "errors",
     "Model": "inference.model",
     "UserError": "errors",
+    "evaluate": "evaluation.run",
     "load": "inference.model",
     "load_config": "config",
     "ms_ssim": "model.ms_ssim",

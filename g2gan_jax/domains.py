@@ -1,6 +1,7 @@
 """What a model's labels mean, and how users name them."""
 
 import dataclasses
+import re
 import unicodedata
 
 import numpy as np
@@ -13,6 +14,11 @@ _NOT = "not_"
 def fold(name: str) -> str:
     """The form in which names are compared: letter case and Unicode spelling do not count."""
     return unicodedata.normalize("NFC", name).casefold()
+
+
+def folder_name(target: str) -> str:
+    """Names from a label file may hold anything, so what would lead out of the folder is percent-encoded."""
+    return re.sub(r"[/\0]|^\.|%(?=2[EF5]|00)", lambda match: f"%{ord(match[0]):02X}", target)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,16 +45,19 @@ class Domains:
         member = member.reshape(-1, len(self.names))
         return (member.T @ member) & ~np.eye(len(self.names), dtype=bool)
 
+    def targets(self) -> dict[str, tuple[int, int]]:
+        """What can be asked for by name: its entry, and 1 or -1. An attribute without rivals can also be turned off."""
+        on = {name: (i, 1) for i, name in enumerate(self.names)}
+        alone = [self.attributes and not rivals.any() for rivals in self.rivals()]
+        return on | {_NOT + name: (i, -1) for name, (i, _) in on.items() if alone[i] and _NOT + name not in on}
+
     def parse(self, target: str) -> tuple[str, np.ndarray]:
         """A target as users type it -> its proper spelling and its label vector.
 
         >>> Domains(("Male", "Young"), attributes=True).parse("young+not_male")
         ('Young+not_Male', array([-1.,  1.], dtype=float32))
         """
-        meanings = {name: (i, 1) for i, name in enumerate(self.names)}
-        rivals = self.rivals()
-        if self.attributes:
-            meanings = {_NOT + name: (i, -1) for i, name in enumerate(self.names) if not rivals[i].any()} | meanings
+        meanings, rivals = self.targets(), self.rivals()
         spellings = {fold(name): name for name in meanings} | {name: name for name in meanings}
 
         vector, spelt = np.zeros(len(self.names), np.float32), []

@@ -6,10 +6,18 @@ import sys
 from collections.abc import Sequence
 
 from g2gan_jax import __version__
-from g2gan_jax.cli import config_flags, demo, inspect, process, train, translate
+from g2gan_jax.cli import capacity, config_flags, demo, evaluate, inspect, process, study, train, translate
 from g2gan_jax.errors import DivergedError, UserError
 
-_COMMANDS = {"demo": demo, "train": train, "inspect": inspect, "translate": translate}
+_COMMANDS = {
+    "demo": demo,
+    "train": train,
+    "inspect": inspect,
+    "translate": translate,
+    "evaluate": evaluate,
+    "study": study,
+    "capacity": capacity,
+}
 
 
 def run(arguments: Sequence[str]) -> int:

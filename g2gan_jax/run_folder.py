@@ -1,4 +1,4 @@
-"""A run's `config.json`: what was trained, and on what."""
+"""A run's records: `config.json`, which says what was trained and on what, and `metrics.jsonl`."""
 
 import dataclasses
 import json
@@ -9,10 +9,11 @@ from ml_collections import ConfigDict
 from g2gan_jax.config import complete
 from g2gan_jax.domains import Domains
 from g2gan_jax.errors import UserError
-from g2gan_jax.storage import whole_file
+from g2gan_jax.storage import write_text
 
 FORMAT_VERSION = 1  # Of config.json and the checkpoints together.
 FILE_NAME = "config.json"
+METRICS_FILE = "metrics.jsonl"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,8 +27,8 @@ class Record:
     def write(self, workdir: Path) -> None:
         labels = {"attributes": self.domains.attributes, "exclusive": self.domains.exclusive}
         own = {"domains": self.domains.names, "labels": labels, "data_digest": self.data_digest}
-        with whole_file(workdir / FILE_NAME) as file:
-            file.write(json.dumps({"format_version": FORMAT_VERSION} | own | self.config.to_dict(), indent=2).encode())
+        contents = {"format_version": FORMAT_VERSION} | own | self.config.to_dict()
+        write_text(workdir / FILE_NAME, json.dumps(contents, indent=2))
 
 
 def read_record(workdir: Path) -> Record | None:
@@ -47,3 +48,10 @@ def read_record(workdir: Path) -> Record | None:
     except (ValueError, KeyError, TypeError) as error:
         raise UserError(f"{path} is damaged, or belongs to another program ({error!r}). Check the folder.") from error
     raise UserError(f"{workdir} is in format {version}, from a later release. Upgrade g2gan-jax to open it.")
+
+
+def read_metrics(workdir: Path, last_step: int) -> list[dict[str, float]]:
+    """The logged lines up to a step. A line that a kill cut short is left out."""
+    path = workdir / METRICS_FILE
+    lines = path.read_bytes().splitlines() if path.exists() else []
+    return [line for line in (json.loads(text) for text in lines if text.endswith(b"}")) if line["step"] <= last_step]

@@ -33,6 +33,12 @@ def whole_file(path: Path) -> Iterator[IO[bytes]]:
         partial.unlink(missing_ok=True)
 
 
+def write_text(path: Path, text: str) -> None:
+    """A whole UTF-8 file. The stray bytes that a file's name may hold are spelt out."""
+    with whole_file(path) as file:
+        file.write(text.encode(errors="backslashreplace"))
+
+
 @contextlib.contextmanager
 def lock(path: Path, *, shared: bool = False, wait: bool = False) -> Iterator[None]:
     """A lock that also ends with the process. Unless it may `wait`, it raises BlockingIOError when taken."""

@@ -1,10 +1,11 @@
 import os
+import shutil
 from pathlib import Path
 
 import hypothesis
 import pytest
 
-from g2gan_jax import load_config, train
+from g2gan_jax import UserError, load_config, train
 from g2gan_jax.main import run
 from tests.pictures import write_tree
 
@@ -58,6 +59,42 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the folder of real images is absent")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def pretrained():
+    """The feature networks' weights, from Hugging Face."""
+    from g2gan_jax.evaluation.networks.weights import download
+
+    try:
+        return {family: download(family) for family in ("inception", "dinov2")}
+    except UserError as error:
+        if "CI" in os.environ:
+            raise
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def browser(tmp_path_factory):
+    """Headless Chromium, which saves its downloads in `browser.downloads`."""
+    from selenium import webdriver
+
+    if not (driver := shutil.which("chromedriver")) and "CI" not in os.environ:
+        pytest.skip("chromedriver is not installed")
+    downloads, options = tmp_path_factory.mktemp("downloads"), webdriver.ChromeOptions()
+    quiet = ("background-networking", "component-update", "sync", "quic", "gpu", "dev-shm-usage")
+    for flag in (
+        "headless",
+        "no-first-run",
+        *(f"disable-{name}" for name in quiet),
+        *["no-sandbox"] * (not os.geteuid()),
+    ):
+        options.add_argument(f"--{flag}")
+    options.add_experimental_option("prefs", {"download.default_directory": str(downloads)})
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chromium:
+        chromium.downloads = downloads
+        yield chromium
 
 
 @pytest.fixture(scope="session")

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from g2gan_jax import load_config
-from g2gan_jax.config import check
+from g2gan_jax import UserError, load_config
+from g2gan_jax.config import check, flatten
 
 CONFIGS = Path(__file__).parents[1] / "configs"
 PAPER_SETS = {"bu3dfe": 128, "ar": 128, "rafd": 256, "facades": 256, "alps": 256, "collection": 256}
@@ -48,7 +48,7 @@ def test_missing_data_says_where_to_get_it_and_where_to_put_it(g2gan, name, tmp_
         (["--config.sharing=partial", "--config.translator.blocks=9"], "--config.reconstructor.blocks=9"),
         (["--config.sharing=full", "--config.translator.upsampling=resize"], "must agree in upsampling"),
         (["--config.image_size=32", "--config.discriminator.layers=6"], "halved 5 times"),
-        (["--config=papre"], "one of: alps"),
+        (["--config=papre"], "one of: ablation, alps"),
         (["--layout=zip"], "no layout 'zip'"),
         (["--data="], "Give --data=DIR"),
         (["--workdir=gs://bucket/run"], "is an address"),
@@ -75,3 +75,32 @@ def test_mistakes_in_a_config_file(g2gan, tmp_path, body, message):
     status, output = g2gan("train", f"--config={tmp_path / 'mine.py'}")
     assert status == 1
     assert message in output
+
+
+@pytest.mark.parametrize("row", ["all", "all-i", "all-s-c", "all-s-c-i", "all-d", "all-d-s", "all-d-c"])
+def test_each_row_of_table_4_lacks_what_its_name_says_and_nothing_else(row):
+    lacking = {
+        "i": ("loss.identity", 0),
+        "s": ("loss.ms_ssim", 0),
+        "c": ("loss.colour", False),
+        "d": ("discriminator.count", 1),
+    }
+    expected = flatten(load_config("bu3dfe").to_dict()) | {"discriminator.count": 2}
+    expected |= dict(lacking[letter] for letter in row.split("-")[1:])
+    assert flatten(load_config(f"ablation:{row},bu3dfe").to_dict()) == expected
+
+
+def test_the_sharing_rows_have_two_discriminators_and_stargan_has_one():
+    for name, sharing in (("no", "none"), ("partial", "partial"), ("full", "full")):
+        config = load_config(f"configs/ablation.py:{name}-sharing")
+        assert (config.sharing, config.discriminator.count) == (sharing, 2)
+    config = load_config("stargan")
+    assert (config.sharing, config.discriminator.count) == ("full", 1)
+    assert config.loss.to_dict() == load_config("ablation:all-s-c-i").loss.to_dict()
+    with pytest.raises(UserError, match="It has: all, all-i"):
+        load_config("ablation:some")
+
+
+def test_capacity_prints_table_5(g2gan):
+    _, text = g2gan("capacity")
+    assert [line.split("|")[-2].strip() for line in text.splitlines()[2:]] == ["53.2M", "53.2M", "53.8M", "61.6M"]

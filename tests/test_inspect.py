@@ -37,7 +37,7 @@ def test_json(g2gan, flawed):
 
 
 def test_a_repeated_picture_is_not_held_out(flawed):
-    inventory = inspect(tiny_config(data=str(flawed)))
+    inventory = inspect(tiny_config(data=str(flawed)), 16)
     assert [os.path.basename(inventory.listing.examples[i].path) for i in inventory.held_out()] == ["a.png", "a.png"]
 
 

@@ -131,7 +131,7 @@ def test_pix2pix_has_the_photo_on_the_left(tmp_path):
     for name in ("1.png", "2.png"):
         pair.save(tmp_path / name)
     picture(0).save(tmp_path / "3.png")
-    inventory = inspect(tiny_config(data=str(tmp_path)))
+    inventory = inspect(tiny_config(data=str(tmp_path)), 16)
     listing = inventory.listing
     colours = {e.labels: read_example(listing, e, 16)[0].getcolors() for e in listing.examples[:2]}
     assert colours == {("photo",): [(256, (255, 0, 0))], ("label",): [(256, (0, 0, 255))]}

@@ -12,7 +12,8 @@ from PIL import Image
 
 import g2gan_jax
 from g2gan_jax import UserError
-from g2gan_jax.inference.files import _as_folder_name, output_names
+from g2gan_jax.domains import folder_name
+from g2gan_jax.inference.files import output_names
 from g2gan_jax.model.generator import Generator
 from tests.pictures import picture, snapshot, write_tree
 
@@ -128,8 +129,8 @@ def test_no_input_is_overwritten(g2gan, finished_run, tmp_path):
 
 @given(st.text("./%2EF\0a", min_size=1, max_size=5), st.text("./%2EF\0a", min_size=1, max_size=5))
 def test_a_domains_name_stays_one_folder_of_its_own(name, other):
-    assert Path(os.path.normpath(f"/out/{_as_folder_name(name)}")).parent == Path("/out")
-    assert (_as_folder_name(name) == _as_folder_name(other)) == (name == other)
+    assert Path(os.path.normpath(f"/out/{folder_name(name)}")).parent == Path("/out")
+    assert (folder_name(name) == folder_name(other)) == (name == other)
 
 
 def test_mistakes_get_a_message(g2gan, finished_run, pets, tmp_path):

@@ -23,11 +23,11 @@ def add_override(parser: argparse.ArgumentParser) -> None:
     )  # fmt: skip
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: argparse.ArgumentParser, default: str = "fast") -> None:
     for key, (flag, metavar, description) in _SHORTHANDS.items():
         parser.add_argument(flag, dest=key, metavar=metavar, help=description)
     parser.add_argument(
-        "--config", metavar="FILE_OR_NAME", help="a config file, or a name such as paper (default: fast)"
+        "--config", metavar="FILE_OR_NAME", help=f"a config file, or a name such as paper (default: {default})"
     )
     add_override(parser)
 

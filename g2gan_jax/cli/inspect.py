@@ -13,13 +13,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from g2gan_jax.config import check
+    from g2gan_jax.config import check, shorter_side
     from g2gan_jax.data.inspection import contact_sheet, inspect, sheet_path
 
     config = config_flags.chosen(options)
     check(config)
     sheet = sheet_path(options.sheet, config) if options.sheet else None
-    inventory = inspect(config)
+    inventory = inspect(config, shorter_side(config))
     listing, sizes = inventory.listing, inventory.sizes()
     problems = [*inventory.unreadable(), *inventory.empty_domains(), *inventory.in_both_splits()]
     if sheet and sizes:

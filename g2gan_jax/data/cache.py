@@ -26,10 +26,8 @@ def prepared_pictures(listing: Listing, config: ConfigDict) -> Iterator[Pictures
 
     One process prepares while the others wait. It also removes older copies of the same folder that no one is reading.
     """
-    data, side = data_folder(config).resolve(), shorter_side(config)
-    cache = local_path(config.cache_dir or platformdirs.user_cache_dir("g2gan")).resolve()
-    refuse_inside(data, cache, "--config.cache_dir")
-    home = cache / f"{hashlib.sha256(os.fsencode(data)).hexdigest()[:16]}-{side}px"
+    side = shorter_side(config)
+    home = cache_folder(config, side)
     copy = home / _fingerprint(listing)
 
     with contextlib.ExitStack() as in_use:
@@ -45,6 +43,14 @@ def prepared_pictures(listing: Listing, config: ConfigDict) -> Iterator[Pictures
                 print(f"Preparing {len(listing.examples):,} pictures at {side} px, once, in {home}", flush=True)
                 pictures.prepare()
         yield pictures
+
+
+def cache_folder(config: ConfigDict, side: int) -> Path:
+    """The place for what is made from the config's data at a shorter side. Its subfolders are prepared copies."""
+    data = data_folder(config).resolve()
+    cache = local_path(config.cache_dir or platformdirs.user_cache_dir("g2gan")).resolve()
+    refuse_inside(data, cache, "--config.cache_dir")
+    return cache / f"{hashlib.sha256(os.fsencode(data)).hexdigest()[:16]}-{side}px"
 
 
 def refuse_inside(data: Path, path: Path, flag: str) -> None:

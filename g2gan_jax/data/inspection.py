@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 from ml_collections import ConfigDict
 
-from g2gan_jax.config import shorter_side
 from g2gan_jax.data.cache import refuse_inside
 from g2gan_jax.data.inventory import Inventory
 from g2gan_jax.data.layouts import data_folder, list_pictures
@@ -18,10 +17,10 @@ from g2gan_jax.storage import local_path
 _SHEET_ROWS, _SHEET_SIDE = 8, 128
 
 
-def inspect(config: ConfigDict) -> Inventory:
-    """Reads every picture as training would, and writes nothing."""
+def inspect(config: ConfigDict, side: int) -> Inventory:
+    """Reads every picture as training at that shorter side would, and writes nothing."""
     listing = list_pictures(config)
-    return Inventory(listing, [finding for finding, _ in survey(listing, shorter_side(config))])
+    return Inventory(listing, [finding for finding, _ in survey(listing, side)])
 
 
 def sheet_path(name: str, config: ConfigDict) -> Path:

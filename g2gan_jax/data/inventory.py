@@ -1,4 +1,4 @@
-"""What a listing really holds, once every picture has been read: the checks of `inspect` and of training."""
+"""What a listing really holds, once every picture has been read: the checks before training or scoring."""
 
 import collections
 import dataclasses
@@ -6,9 +6,11 @@ import functools
 import hashlib
 
 import numpy as np
+from ml_collections import ConfigDict
 
 from g2gan_jax.data.layouts.listing import Listing
 from g2gan_jax.data.survey import Finding
+from g2gan_jax.errors import UserError
 
 SPLITS = ("train", "test")
 
@@ -40,6 +42,19 @@ class Inventory:
         """For each test example that shows a training picture, that training example."""
         trained = {self.findings[i].digest: i for i in self.readable["train"].tolist()}
         return {i: trained[d] for i in self.readable["test"].tolist() if (d := self.findings[i].digest) in trained}
+
+    @functools.cached_property
+    def targets(self) -> dict[str, np.ndarray]:
+        """For each target that divides the training pictures: true for the examples that already are what it asks."""
+        named = {name: self.labels[:, i] == (sign > 0) for name, (i, sign) in self.listing.domains.targets().items()}
+        return {name: has for name, has in named.items() if 0 < has[self.readable["train"]].mean() < 1}
+
+    def sample(self, indices: np.ndarray, limit: int) -> np.ndarray:
+        """A fixed random choice of the examples that has `limit` of each target's, or all of them. It is sorted."""
+        shuffled = np.random.default_rng(0).permutation(indices)
+        return np.unique([index for has in self.targets.values() for index in shuffled[has[shuffled]][:limit]]).astype(
+            int
+        )
 
     def held_out(self) -> np.ndarray:
         """The test examples that training does not see."""
@@ -76,6 +91,20 @@ class Inventory:
         return [
             f"{examples[test]} is a test picture that repeats {examples[train]}" for test, train in self.repeats.items()
         ]
+
+    def check(self, config: ConfigDict) -> None:
+        """Refuses what would spoil training or scoring, and says what is left out."""
+        if unreadable := self.unreadable():
+            files = "".join(f"\n  {line}" for line in unreadable)
+            if not config.skip_unreadable:
+                raise UserError(
+                    f"These files cannot be read:{files}\nMend or remove them, or add --config.skip_unreadable=true."
+                )
+            print(f"Skipping files that cannot be read:{files}")
+        if empty := self.empty_domains():
+            raise UserError(f"In {config.data}, {'; '.join(empty)}. Add pictures, or leave it out.")
+        if repeats := self.in_both_splits():
+            print(f"Leaving out {len(repeats):,} test pictures that are also in train. The first: {repeats[0]}.")
 
     def describe(self) -> str:
         """The layout, a table of counts and the layout's notes."""

@@ -3,14 +3,13 @@
 import collections
 import itertools
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from PIL import Image
 from tqdm import tqdm
 
-from g2gan_jax.domains import fold
+from g2gan_jax.domains import fold, folder_name
 from g2gan_jax.errors import UserError
 from g2gan_jax.images import read_image
 from g2gan_jax.inference.model import Model
@@ -24,7 +23,7 @@ def translate_files(
     model: Model, inputs: Sequence[Path], targets: Sequence[str], output: Path, *, suffix: str, native: bool
 ) -> tuple[int, list[str]]:
     """Writes `output/<target>/<input's relative path>`. Returns how many inputs were done, and why others were not."""
-    folders = {target: output / _as_folder_name(target) for target in targets}
+    folders = {target: output / folder_name(target) for target in targets}
     names = {path: name.with_name(f"{name.name}.{suffix}") for path, name in output_names(inputs).items()}
     originals = {_identity(path) for path in names if path.exists()}
     for folder, name in itertools.product(folders.values(), names.values()):
@@ -88,8 +87,3 @@ def _stem(name: Path) -> str:
 def _identity(path: Path) -> tuple[int, int]:
     status = path.stat()
     return status.st_dev, status.st_ino
-
-
-def _as_folder_name(target: str) -> str:
-    """Names from a label file may hold anything, so what would lead out of the folder is percent-encoded."""
-    return re.sub(r"[/\0]|^\.|%(?=2[EF5]|00)", lambda match: f"%{ord(match[0]):02X}", target)

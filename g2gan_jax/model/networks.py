@@ -61,6 +61,9 @@ class Networks:
         """What `init` returns, as shapes only."""
         return jax.eval_shape(self.init, jax.random.key(0))
 
+    def count_parameters(self) -> int:
+        return sum(leaf.size for leaf in jax.tree.leaves(self.shapes()))
+
     def translate(self, generators: Params, images: jax.Array, labels: jax.Array) -> jax.Array:
         return run(self.translator, generators["translator"], images, labels)
 

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import jax
@@ -35,6 +35,7 @@ def run_steps(
     first_step: int,
     batches: Iterable[tuple[np.ndarray, np.ndarray]],
     sample_inputs: np.ndarray,
+    held_out_score: Callable[[Model], dict[str, float]],
 ) -> None:
     """Trains from the checkpoint at `first_step`, or from the start at 0, until the batches end or a signal comes."""
     state, buffers = _starting_state(config, networks, workdir, first_step)
@@ -54,20 +55,22 @@ def run_steps(
             state, buffers, losses = train_step(state, buffers, *(x.reshape(*split, *x.shape[1:]) for x in batch))
             running.append((step, losses))
             stopping, last = bool(interrupts), step == config.num_steps
-            log = last or stopping or step % config.log_every_steps == 0
             save = last or stopping or step % config.checkpoint_every_steps == 0
             sample = last or (not stopping and step % config.sample_every_steps == 0)
+            log = sample or stopping or step % config.log_every_steps == 0
 
             # Normally the host waits only for the step before this one, so the device is never idle.
-            while len(running) > (0 if log or save or sample else 1):
+            while len(running) > (0 if log or save else 1):
                 summaries.count(_finite(workdir, *running.pop(0)))
-            if log:
-                summaries.log(step, float(learning_rate(config)(step - 1)))
+            scores = {}
             if sample:
                 model = Model(
                     networks.translator, state.generators["translator"], networks.domains, shorter_side(config)
                 )
                 summaries.sample(step, model, sample_inputs)
+                scores = held_out_score(model)
+            if log:
+                summaries.log(step, float(learning_rate(config)(step - 1)), scores)
             if save:
                 _save(workdir, step, as_checkpoint(state, buffers), config.keep_checkpoints)
             if stopping:

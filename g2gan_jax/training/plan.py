@@ -6,17 +6,11 @@ from pathlib import Path
 
 from ml_collections import ConfigDict
 
-from g2gan_jax.config import flatten
+from g2gan_jax.config import recipe
 from g2gan_jax.data.layouts.listing import Listing
 from g2gan_jax.errors import UserError
 from g2gan_jax.run_folder import FILE_NAME, Record
 
-# What may differ on a resume: nothing that the weights depend on, apart from rounding and the pictures themselves.
-# Of the keys that choose the domains, only the outcome is compared.
-_FREE_KEYS = {
-    *("data", "data_help", "layout", "domain_names", "attributes", "exclusive", "skip_unreadable", "cache_dir"),
-    *("convolutions", "log_every_steps", "sample_every_steps", "checkpoint_every_steps", "keep_checkpoints"),
-}
 _LENGTH_KEYS = {"num_steps", "num_epochs"}
 
 
@@ -45,8 +39,8 @@ def refuse_contradictions(config: ConfigDict, listing: Listing, previous: Record
             f"{workdir} was trained on the domains ({previous.domains}), but the data has ({listing.domains}). "
             "Give the original data to resume it, or another --workdir for a new run."
         )
-    old, new = flatten(previous.config.to_dict()), flatten(config.to_dict())
-    changed = [key for key in old if old[key] != new[key] and key not in _FREE_KEYS]
+    old, new = recipe(previous.config), recipe(config)
+    changed = [key for key in old if old[key] != new[key]]
     longer = config.num_steps > previous.config.num_steps
     if extend and config.num_steps >= previous.config.num_steps:
         changed = [key for key in changed if key not in _LENGTH_KEYS]

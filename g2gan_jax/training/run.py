@@ -1,9 +1,9 @@
 """A training run from start to end: the checks, the data, and then the loop."""
 
 import contextlib
-import math
+import functools
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import jax
@@ -17,13 +17,14 @@ from g2gan_jax.data.inventory import Inventory
 from g2gan_jax.data.layouts import data_folder, list_pictures
 from g2gan_jax.data.pipeline import Records, batches, crop
 from g2gan_jax.errors import UserError
+from g2gan_jax.evaluation.held_out import HeldOutScore
 from g2gan_jax.inference.model import Model, load
 from g2gan_jax.model.networks import Networks
-from g2gan_jax.run_folder import Record, read_record
+from g2gan_jax.run_folder import METRICS_FILE, Record, read_record
 from g2gan_jax.storage import PathLike, local_path, lock
 from g2gan_jax.training.loop import run_steps
 from g2gan_jax.training.plan import compare_pictures, refuse_contradictions, settle
-from g2gan_jax.training.summaries import METRICS_FILE, SAMPLES_FOLDER
+from g2gan_jax.training.summaries import SAMPLES_FOLDER
 
 _SAMPLE_ROWS = 8
 
@@ -60,7 +61,7 @@ def train(config: ConfigDict, workdir: PathLike, *, extend: bool = False) -> Mod
 
         pictures = stack.enter_context(prepared_pictures(listing, config))
         inventory, networks = Inventory(listing, pictures.findings()), Networks.from_config(config, listing.domains)
-        _check_pictures(inventory, config)
+        inventory.check(config)
         record = Record(config, listing.domains, inventory.digest())
         if previous:
             compare_pictures(record, previous, workdir)
@@ -69,7 +70,9 @@ def train(config: ConfigDict, workdir: PathLike, *, extend: bool = False) -> Mod
 
         records = pictures.records()
         stream = stack.enter_context(contextlib.closing(iter(batches(records, inventory, config, first_step))))
-        run_steps(config, networks, workdir, first_step, stream, _sample_inputs(records, inventory, config))
+        picture = functools.partial(_centre, records, config.image_size)
+        watch = _sample_inputs(inventory, picture), HeldOutScore(inventory, picture)
+        run_steps(config, networks, workdir, first_step, stream, *watch)
         return load(workdir)
 
 
@@ -87,34 +90,23 @@ def _claimed(workdir: Path) -> Iterator[None]:
         yield
 
 
-def _check_pictures(inventory: Inventory, config: ConfigDict) -> None:
-    if unreadable := inventory.unreadable():
-        files = "".join(f"\n  {line}" for line in unreadable)
-        if not config.skip_unreadable:
-            raise UserError(
-                f"These files cannot be read:{files}\nMend or remove them, or add --config.skip_unreadable=true."
-            )
-        print(f"Skipping files that cannot be read:{files}")
-    if empty := inventory.empty_domains():
-        raise UserError(f"In {config.data}, {'; '.join(empty)}. Add pictures, or leave it out.")
-    if repeats := inventory.in_both_splits():
-        print(f"Leaving out {len(repeats):,} test pictures that are also in train. The first: {repeats[0]}.")
-
-
 def _announce(config: ConfigDict, inventory: Inventory, networks: Networks, workdir: Path, first_step: int) -> None:
-    parameters = sum(math.prod(leaf.shape) for leaf in jax.tree.leaves(networks.shapes()))
     convolutions = "tuned" if networks.translator.tuned else "stock"
     print(f"Data: {config.data}\n{inventory.describe()}")
     print(f"Devices: {jax.device_count()} x {jax.devices()[0].device_kind}, with {convolutions} convolutions")
-    print(f"Parameters: {parameters:,}")
+    print(f"Parameters: {networks.count_parameters():,}")
     print(f"Run: {config.num_steps:,} steps of batch {config.batch_size} at {config.image_size} px, in {workdir}")
     if first_step:
         print(f"Resuming from step {first_step:,}.")
 
 
-def _sample_inputs(records: Records, inventory: Inventory, config: ConfigDict) -> np.ndarray:
+def _centre(records: Records, size: int, index: int) -> np.ndarray:
+    return crop(records[index]["image"], size)
+
+
+def _sample_inputs(inventory: Inventory, picture: Callable[[int], np.ndarray]) -> np.ndarray:
     """A fixed batch that takes from each domain in turn, held-out pictures first."""
     candidates = np.concatenate([inventory.held_out(), inventory.readable["train"]])
     by_domain = inventory.by_domain(candidates)
     in_turn = dict.fromkeys(int(pool[i]) for i in range(_SAMPLE_ROWS) for pool in by_domain if i < len(pool))
-    return np.stack([crop(records[index]["image"], config.image_size) for index in [*in_turn][:_SAMPLE_ROWS]])
+    return np.stack([picture(index) for index in [*in_turn][:_SAMPLE_ROWS]])

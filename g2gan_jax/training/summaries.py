@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from g2gan_jax.evaluation.held_out import describe
 from g2gan_jax.grid import save_grid
 from g2gan_jax.inference.model import Model
-from g2gan_jax.storage import whole_file
+from g2gan_jax.run_folder import METRICS_FILE, read_metrics
+from g2gan_jax.storage import write_text
 from g2gan_jax.training.board import Board
 
-METRICS_FILE = "metrics.jsonl"
 SAMPLES_FOLDER = "samples"
 
 
@@ -21,9 +22,7 @@ class Summaries:
 
     def __init__(self, workdir: Path, first_step: int, num_steps: int) -> None:
         self._metrics, self._samples = workdir / METRICS_FILE, workdir / SAMPLES_FOLDER
-        lines = self._metrics.read_bytes().splitlines(keepends=True) if self._metrics.exists() else []
-        with whole_file(self._metrics) as file:
-            file.writelines(line for line in lines if line.endswith(b"}\n") and json.loads(line)["step"] <= first_step)
+        write_text(self._metrics, "".join(f"{json.dumps(line)}\n" for line in read_metrics(workdir, first_step)))
         for path in self._samples.glob("step-*.png"):
             if (step := path.stem.removeprefix("step-")).isdecimal() and int(step) > first_step:
                 path.unlink()
@@ -39,11 +38,11 @@ class Summaries:
         self._pending.append(losses)
         self._bar.update()
 
-    def log(self, step: int, learning_rate: float) -> None:
-        """Writes the mean of each loss over the steps since the last line."""
+    def log(self, step: int, learning_rate: float, scores: dict[str, float]) -> None:
+        """Writes the mean of each loss over the steps since the last line, and any held-out scores."""
         now, steps = time.perf_counter(), len(self._pending)
         losses = {name: sum(each[name] for each in self._pending) / steps for name in self._pending[0]}
-        values = {"seconds_per_step": (now - self._since) / steps, "learning_rate": learning_rate} | losses
+        values = {"seconds_per_step": (now - self._since) / steps, "learning_rate": learning_rate} | losses | scores
         self._pending, self._since = [], now
         with self._metrics.open("a") as file:
             print(json.dumps({"step": step} | values), file=file)
@@ -54,6 +53,8 @@ class Summaries:
         if self._bar.disable:  # No terminal, as under a scheduler: a line instead of the bar.
             left = tqdm.format_interval((self._bar.total - step) * values["seconds_per_step"])
             print(f"Step {step:,} of {self._bar.total:,}, {left} left: {brief}", flush=True)
+        if scores:
+            self._bar.write(f"Step {step:,}, {describe(scores)}")
 
     def sample(self, step: int, model: Model, inputs: np.ndarray) -> None:
         """Draws the inputs beside their translation into every domain."""

@@ -1,0 +1,24 @@
+"""The paper's Table 5, counted from the networks that the configs build."""
+
+from g2gan_jax.config import load_config
+from g2gan_jax.domains import Domains
+from g2gan_jax.errors import UserError
+from g2gan_jax.markdown import Table
+from g2gan_jax.model.networks import Networks
+
+_MAX_DOMAINS = 10_000
+
+
+def capacity_table(base: str, domains: int) -> Table:
+    """StarGAN and the three levels of sharing, on the config `base`. Millions are cut off, as the paper's are."""
+    if not 2 <= domains <= _MAX_DOMAINS:
+        raise UserError(f"--num_domains must be from 2 to {_MAX_DOMAINS:,}, not {domains}.")
+    configs = {"StarGAN": load_config(f"stargan:{base}")}
+    for sharing in ("full", "partial", "none"):
+        config = configs[f"G²GAN, sharing={sharing}"] = load_config(base)
+        config.sharing = sharing
+    table = [["method", "models", f"parameters with m = {domains}", "in millions"]]
+    for name, config in configs.items():
+        count = Networks.from_config(config, Domains(tuple(map(str, range(domains))))).count_parameters()
+        table.append([name, "1", f"{count:,}", f"{count // 10**5 / 10}M"])
+    return table

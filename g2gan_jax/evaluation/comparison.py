@@ -1,0 +1,87 @@
+"""Setting up a comparison: the real pictures, and the methods, all at one size."""
+
+import dataclasses
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from ml_collections import ConfigDict
+
+from g2gan_jax import checkpoints
+from g2gan_jax.config import check, load_config, recipe
+from g2gan_jax.data.cache import refuse_inside
+from g2gan_jax.data.layouts import data_folder
+from g2gan_jax.errors import UserError
+from g2gan_jax.evaluation.generated import Generated
+from g2gan_jax.evaluation.methods import Method, Run, of_model
+from g2gan_jax.evaluation.real import RealPictures
+from g2gan_jax.inference.model import load
+from g2gan_jax.model.networks import Networks
+from g2gan_jax.run_folder import read_record
+from g2gan_jax.storage import PathLike, local_path
+
+MAX_IMAGES = 10_000
+_SIZES, _LARGEST_DEFAULT = range(16, 1025), 512
+
+
+def data_config(models: Sequence[PathLike]) -> ConfigDict:
+    """How the data is read unless the user says otherwise: as the first model read it."""
+    record = read_record(local_path(models[0])) if models else None
+    return record.config if record else load_config("paper")
+
+
+def compare(
+    models: Sequence[PathLike],
+    generated: Sequence[PathLike],
+    config: ConfigDict,
+    output: Path,
+    *,
+    size: int | None = None,
+    max_images: int = MAX_IMAGES,
+    paired: bool | None = None,
+) -> tuple[RealPictures, list[Method]]:
+    """Checks everything that can be checked before the long work begins, and makes the `output` folder."""
+    if not models and not generated:
+        raise UserError("Give a MODEL, or --generated=DIR for the pictures of any tool.")
+    if size is not None and size not in _SIZES:
+        raise UserError(f"--size must be from {_SIZES[0]} to {_SIZES[-1]}, not {size}.")
+    if max_images < 2:
+        raise UserError(f"--max_images must be at least 2, not {max_images}.")
+    loaded = {path: load(path) for path in _distinct(models)}
+    if not config.data:
+        raise UserError("Give --data=DIR, the real pictures to compare with.")
+    check(config)
+    data = data_folder(config)
+    refuse_inside(data, output, "--output")
+    folders = {path: Generated(path) for path in _distinct(generated)}
+
+    sizes = [*(model.scale for model in loaded.values()), *(folder.size for folder in folders.values())]
+    real = RealPictures(config, size or max(_SIZES[0], min(*sizes, _LARGEST_DEFAULT)), max_images, paired)
+    common = os.path.commonpath([path.parent for path in (*loaded, *folders)])
+    methods = []
+    for path, model in loaded.items():
+        run, trained_on = _describe_run(path)
+        method = of_model(os.path.relpath(path, common), model, real, run)
+        if Path(trained_on).resolve() != data.resolve():
+            note = "it was trained from another folder, which must not have had these test pictures to train on"
+            method = dataclasses.replace(method, notes=(note,))
+        methods.append(method)
+    methods += [folder.as_method(os.path.relpath(path, common), real) for path, folder in folders.items()]
+    output.mkdir(parents=True, exist_ok=True)
+    for method in methods:
+        for note in method.notes:
+            print(f"{method.name}: {note}.")
+    return real, methods
+
+
+def _distinct(paths: Sequence[PathLike]) -> list[Path]:
+    return list(dict.fromkeys(Path(os.path.abspath(local_path(path))) for path in paths))
+
+
+def _describe_run(workdir: Path) -> tuple[Run, str]:
+    record, step = read_record(workdir), checkpoints.latest_step(workdir)
+    assert record
+    assert step
+    experiment = repr((workdir.parent, step, record.data_digest, recipe(record.config) | {"seed": None}))
+    parameters = Networks.from_config(record.config, record.domains).count_parameters()
+    return Run(workdir, step, record.config.seed, parameters, experiment), record.config.data

@@ -1,0 +1,88 @@
+"""A method is whatever is being judged: a list of translations, and a way to get each one's pixels."""
+
+import dataclasses
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from g2gan_jax.errors import UserError
+from g2gan_jax.evaluation.likeness import at_size
+from g2gan_jax.evaluation.real import RealPictures
+from g2gan_jax.inference.model import Model
+
+
+class Translation(NamedTuple):
+    """One picture to judge.
+
+    Attributes:
+        source: The real picture that it was made from, and `domain` that one's domain, where they are known.
+        stored: Which of the method's stored pictures it is, if it has any.
+    """
+
+    target: str
+    source: int | None = None
+    domain: str | None = None
+    stored: int = 0
+
+
+@dataclasses.dataclass(frozen=True)
+class Run:
+    """What is known of a method that was trained here. Runs with equal `experiment` differ only in their seed."""
+
+    workdir: Path
+    step: int
+    seed: int
+    parameters: int
+    experiment: str
+
+
+@dataclasses.dataclass(frozen=True)
+class Method:
+    """`draw` gives a uint8 square of the real pictures' size. No translation is into its source's own domain."""
+
+    name: str
+    translations: list[Translation]
+    draw: Callable[[Translation], np.ndarray]
+    notes: tuple[str, ...] = ()
+    run: Run | None = None
+
+
+def of_model(name: str, model: Model, real: RealPictures, run: Run) -> Method:
+    """Every test picture in every other domain. The model works at its own scale."""
+    try:
+        for target in real.targets:
+            model.labels.parse(target)
+    except UserError as error:
+        raise UserError(f"{name} does not fit the domains of {real.config.data}. {error}") from None
+
+    def draw(each: Translation) -> np.ndarray:
+        assert each.source is not None
+        return at_size(model.translate(real.pixels(each.source, model.scale), each.target), real.size)
+
+    return Method(name, _all_translations(real), draw, run=run)
+
+
+def return_the_input(real: RealPictures) -> Method:
+    """The baseline that changes nothing. Its stored pictures are the real ones."""
+    return Method("return the input", _all_translations(real), lambda each: real.pixels(each.stored))
+
+
+def real_images(real: RealPictures) -> Method:
+    """The baseline that answers with the target's own test pictures. Where data is paired, they are true answers."""
+    translations = [
+        Translation(target, next(iter(real.answers(index).values()), None), stored=index)
+        for target in real.targets
+        for index in real.members(real.test, target)
+    ]
+    return Method("real images", translations, lambda each: real.pixels(each.stored))
+
+
+def _all_translations(real: RealPictures) -> list[Translation]:
+    return [
+        Translation(target, index, real.domain(index), stored=index)
+        for index in real.test.tolist()
+        for target, has in real.targets.items()
+        if not has[index]
+    ]

@@ -1,0 +1,1 @@
+"""The pretrained networks whose features the metrics compare, and their weights."""

@@ -1,0 +1,84 @@
+"""`report.html`: the tables, the source-by-target matrices, pictures and training curves."""
+
+import statistics
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from g2gan_jax.data.layouts import data_folder
+from g2gan_jax.evaluation.curves import charts
+from g2gan_jax.evaluation.likeness import at_size
+from g2gan_jax.evaluation.methods import Translation
+from g2gan_jax.evaluation.pages import data_uri, write_page
+from g2gan_jax.evaluation.real import RealPictures
+from g2gan_jax.evaluation.tables import Row, score_table
+
+_COLUMNS, _CELL = 8, 160
+
+
+def write_report(path: Path, real: RealPictures, rows: Sequence[Row], baselines: Sequence[Row], caption: str) -> None:
+    everything, targets = [*rows, *baselines], [*real.targets]
+    runs = [(number, method.run) for number, row in enumerate(rows) for method in row.methods if method.run]
+    write_page(
+        path,
+        "report.html",
+        title=data_folder(real.config).name,
+        caption=caption,
+        rows=rows,
+        overall=score_table(everything),
+        targets={
+            target: {
+                "table": score_table(everything, target),
+                "real": len(real.members(real.train, target)),
+                "grid": _grid(real, rows, target),
+            }
+            for target in targets
+        },
+        matrices=[(row.name, _matrix(row, targets)) for row in rows if row.scores[0]["by_source"]],
+        charts=charts(runs),
+    )
+
+
+def _matrix(row: Row, targets: list[str]) -> dict[str, list[dict[str, Any] | None]]:
+    """For each source, the figures for each target, as means over the seeds."""
+
+    def cell(source: str, target: str) -> dict[str, Any] | None:
+        cells = [scores["by_source"].get(source, {}).get(target) for scores in row.scores]
+        if not all(cells):
+            return None
+        return {key: value and statistics.mean(each[key] for each in cells) for key, value in cells[0].items()}
+
+    return {source: [cell(source, target) for target in targets] for source in targets}
+
+
+def _grid(real: RealPictures, rows: Sequence[Row], target: str) -> list[tuple[str, list[str | None]]]:
+    """Labelled rows of pictures: inputs, what each method made of them, and the true answers or real pictures."""
+
+    def thumbnail(pixels: np.ndarray) -> str:
+        return data_uri(at_size(pixels, min(real.size, _CELL)))
+
+    def real_row(indices: Sequence[int | None]) -> list[str | None]:
+        return [None if index is None else thumbnail(real.pixels(index)) for index in indices]
+
+    made = [[each for each in row.methods[0].translations if each.target == target] for row in rows]
+    by_source = [{each.source: each for each in group if each.source is not None} for group in made]
+    everyones = set.intersection(*([set(known) for known in by_source if known] or [set()]))
+    sources = _spread(sorted(everyones or set().union(*by_source)))
+
+    grid = [("input", real_row(sources))]
+    for row, group, known in zip(rows, made, by_source, strict=True):
+        shown: Sequence[Translation | None] = [known.get(source) for source in sources] if known else _spread(group)
+        name = row.methods[0].name + ("" if known or not sources else " (other inputs)")
+        grid.append((name, [each and thumbnail(row.methods[0].draw(each)) for each in shown]))
+    answers = real_row([real.answers(source).get(target) for source in sources])
+    grid.append(
+        ("true answer", answers) if any(answers) else ("real", real_row(_spread(real.members(real.train, target))))
+    )
+    return [(name, pictures) for name, pictures in grid if any(pictures)]
+
+
+def _spread(items: Sequence[Any]) -> list[Any]:
+    """Evenly spaced, so that nothing is picked for its looks."""
+    return [items[i] for i in np.linspace(0, len(items) - 1, min(len(items), _COLUMNS), dtype=int)]

@@ -1,0 +1,98 @@
+"""An evaluation from start to end."""
+
+import json
+import os
+from collections.abc import Sequence
+
+from ml_collections import ConfigDict
+
+from g2gan_jax.evaluation.comparison import MAX_IMAGES, compare, data_config
+from g2gan_jax.evaluation.methods import real_images, return_the_input
+from g2gan_jax.evaluation.networks.extractor import extractors
+from g2gan_jax.evaluation.report import write_report
+from g2gan_jax.evaluation.scores import Judge, Scores
+from g2gan_jax.evaluation.tables import group_seeds, score_table
+from g2gan_jax.markdown import escape, format_table
+from g2gan_jax.storage import PathLike, local_path, write_text
+
+FORMAT_VERSION = 1  # Of metrics.json.
+
+Paths = PathLike | Sequence[PathLike]
+
+
+def evaluate(
+    models: Paths = (),
+    *,
+    output: PathLike,
+    generated: Paths = (),
+    data: PathLike | ConfigDict | None = None,
+    features: str | None = None,
+    weights: Paths = (),
+    size: int | None = None,
+    max_images: int = MAX_IMAGES,
+    paired: bool | None = None,
+    inception_score: bool = True,
+) -> Scores:
+    """Scores models and folders of pictures side by side, and returns what it writes to `output/metrics.json`.
+
+    Args:
+        models: Run folders.
+        output: The folder that gets `metrics.json`, `table.md` and `report.html`.
+        generated: Folders of any tool's pictures.
+        data: The real pictures, or a config that says how to read them. Unset: those of the first model.
+        features: `inception`, `dinov2` or `dinov2-112`. Unset: Inception, unless `weights` holds only DINOv2.
+        weights: Files or folders with the networks' weights. What they lack comes from Hugging Face.
+        size: The side at which all pictures are compared. Unset: the smallest that any method has, up to 512.
+        max_images: The most real pictures to take of each domain and split.
+        paired: Whether test pictures of one name show one scene. Unset: judged from the pictures.
+        inception_score: Whether to work it out. With DINOv2, it takes a second network.
+    """
+    models, generated, weights = ([p] if isinstance(p, str | os.PathLike) else p for p in (models, generated, weights))
+    config, output = data if isinstance(data, ConfigDict) else data_config(models), local_path(output)
+    if isinstance(data, str | os.PathLike):
+        config.data = os.fspath(data)
+    real, methods = compare(models, generated, config, output, size=size, max_images=max_images, paired=paired)
+    network, inception = extractors(features, [local_path(path) for path in weights], inception_score=inception_score)
+
+    judge, scores = Judge(real, network, inception), []
+    for method in methods:
+        print(f"Scoring {len(method.translations):,} pictures of {method.name}.", flush=True)
+        run = method.run and {"step": method.run.step, "seed": method.run.seed, "parameters": method.run.parameters}
+        scores.append(judge.score(method) | (run or {}))
+    baselines = {"input": return_the_input(real), "real": real_images(real)}
+    baseline_scores = {key: judge.score_baseline(method) for key, method in baselines.items()}
+    protocol = {
+        "network": network.name,
+        "inception_score_network": inception and inception.name,
+        "size": real.size,
+        "real_train_pictures": len(real.train),
+        "real_test_pictures": len(real.test),
+        "real_accuracy_top1": baseline_scores["real"]["accuracy_top1"],
+        "paired": real.paired,
+    }
+    results = {
+        "format_version": FORMAT_VERSION,
+        **scores[0],
+        **protocol,
+        "baselines": baseline_scores,
+        "methods": scores,
+    }
+    write_text(output / "metrics.json", json.dumps(results, indent=2, allow_nan=False) + "\n")
+
+    rows = group_seeds([*methods, *baselines.values()], [*scores, *baseline_scores.values()])
+    caption = _caption(protocol, spread=any(len(row.scores) > 1 for row in rows))
+    table = f"{format_table(score_table(rows))}\n\n{escape(caption)}\n"
+    write_text(output / "table.md", table)
+    write_report(output / "report.html", real, rows[: -len(baselines)], rows[-len(baselines) :], caption)
+    print(f"\n{table}")
+    return results
+
+
+def _caption(protocol: Scores, spread: bool) -> str:
+    caption = (
+        "Means over the targets, at {size} px. FID, KID and accuracy use {network} and {real_train_pictures:,} real "
+        "training pictures. The classifier scores {real_accuracy_top1:.2f} on {real_test_pictures:,} real test "
+        "pictures."
+    ).format_map(protocol)
+    inception = protocol["inception_score_network"]
+    return caption + f" IS uses {inception}." * bool(inception) + " ± is the standard deviation between seeds." * spread
