@@ -5,7 +5,7 @@
 Half of the pictures are real and half generated, in two domains, as JPEGs of 256 px. Each contender is a process of its
 own, timed from start to end with its imports and compiling. PyTorch gets FID, KID and the Inception Score from
 torch-fidelity, and accuracy from scikit-learn. Tuned, it has the huge pages that our command asks for and, for
-Inception, folded batch norms and channels last. Ours also works out structure and both baselines, and writes the report.
+Inception, folded batch norms and channels last. Ours also scores both baselines, and writes the report.
 """
 
 import argparse

@@ -33,5 +33,5 @@ def get_config(choice: str = "all") -> ConfigDict:
     if row.lower() not in ROWS:
         raise UserError(f"The ablation has no row '{row}'. It has: {', '.join(ROWS)}.")
     config = load_config(base or "paper")
-    config.update_from_flattened_dict({"discriminator.count": 2} | ROWS[row.lower()])
+    config.update_from_flattened_dict({"sharing": "none", "discriminator.count": 2} | ROWS[row.lower()])
     return config

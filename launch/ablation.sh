@@ -23,7 +23,11 @@ while (($#)); do
   esac
   shift
 done
-((${#rows[@]})) || rows=(all all-i all-s-c all-s-c-i all-d all-d-s all-d-c partial-sharing full-sharing stargan)
+known=(all all-i all-s-c all-s-c-i all-d all-d-s all-d-c partial-sharing full-sharing stargan)
+((${#rows[@]})) || rows=("${known[@]}")
+for row in "${rows[@]}"; do
+  [[ " ${known[*]} no-sharing " == *" $row "* ]] || { echo "There is no row '$row'. Choose from: ${known[*]}" >&2 && exit 1; }
+done
 output=${output:-runs/ablation-$(basename "$base" .py)}
 IFS=, read -ra seeds <<<"$seeds"
 

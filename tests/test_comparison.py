@@ -53,6 +53,19 @@ def test_a_flat_folder_has_no_sources(pets, tmp_path):
     assert found == [("cat", None, None), ("Dog", None, None)]
 
 
+def test_in_a_flat_folder_named_after_its_inputs_the_own_domain_does_not_count(tmp_path):
+    data = write_tree(tmp_path / "data", [f"{s}/{d}/{s}-{d}.png" for s in ("train", "test") for d in "ab"])
+    found, notes = read_generated(tmp_path, data, ["a/test-a.png", "a/test-b.png", "b/test-b.png"])
+    assert found == [("a", None, None), ("b", None, None)]  # b's is named after its true answer.
+    assert notes[0].startswith("1 translations into their own domain")
+
+
+def test_a_leaked_test_picture_is_left_out_and_the_others_keep_their_sources(tmp_path):
+    data = write_tree(tmp_path / "data", [f"{s}/{d}/{i}.png" for s in ("train", "test") for d in "ab" for i in (1, 2)])
+    shutil.copy(data / "train/b/1.png", data / "test/b/2.png")
+    assert read_generated(tmp_path, data, ["a/b/1.png", "a/b/2.png"])[0] == [("a", "b", "test/b/1.png")]
+
+
 def test_sources_are_known_by_their_domain_or_their_folder(tmp_path):
     data = write_tree(tmp_path / "data", [f"{s}{d}/{i}.jpg" for s in ("train", "test") for d in "AB" for i in (1, 2)])
     names = ["horse/testB/1.png", "horse/testB/2_fake.png", "zebra/horse/2.png", "zebra/testB/1_fake.png"]
@@ -65,12 +78,11 @@ def test_translations_of_the_training_split_are_not_taken_for_their_namesakes_in
     found, notes = read_generated(tmp_path, write_tree(tmp_path / "data", names), [f"a/b/{i}.png" for i in range(3)])
     assert [path for *_, path in found] == [f"train/b/{i}.png" for i in range(3)]
     assert notes[0].startswith("3 were made from training pictures")
-    assert notes[1].startswith("there is nothing for b")
 
 
 def test_data_in_one_folder_is_matched_by_name(tmp_path):
     data = datasets.celeba(tmp_path / "data")
-    names = ["Male/000011.png", "Male/000012.png", "not_Male/000012.png"]
+    names = ["Male/000011.png", "Male/000012.png", "not_Male/Male/000012.png"]
     found, _ = read_generated(tmp_path, data, names, attributes="male,young")
     assert [(target, path[-10:]) for target, _, path in found] == [("Male", "000011.jpg"), ("not_Male", "000012.jpg")]
 
@@ -79,7 +91,7 @@ def test_data_in_one_folder_is_matched_by_name(tmp_path):
     ("names", "cause"),
     [
         (["a.png"], "no folders of pictures"),
-        (["bird/a.png"], "has the folders bird"),
+        (["bird/a.png"], "no target 'bird'"),
         (["cat/batch1/x.png"], "Cannot tell which domain"),
         (["cat/cat/a.png"], "only translations into a picture's own domain"),
     ],

@@ -92,7 +92,7 @@ def test_each_row_of_table_4_lacks_what_its_name_says_and_nothing_else(row):
 
 def test_the_sharing_rows_have_two_discriminators_and_stargan_has_one():
     for name, sharing in (("no", "none"), ("partial", "partial"), ("full", "full")):
-        config = load_config(f"configs/ablation.py:{name}-sharing")
+        config = load_config(f"{CONFIGS}/ablation.py:{name}-sharing,fast")
         assert (config.sharing, config.discriminator.count) == (sharing, 2)
     config = load_config("stargan")
     assert (config.sharing, config.discriminator.count) == ("full", 1)

@@ -89,6 +89,14 @@ def test_top_5_appears_past_five_domains(tmp_path):
     assert (results["accuracy_top1"], results["accuracy_top5"]) == pytest.approx((1 / 6, 5 / 6))
 
 
+def test_a_row_that_covers_fewer_targets_says_so(tmp_path):
+    data = write_tree(tmp_path / "data", ["train/a/1.png", "train/b/1.png", "test/a/2.png"])
+    evaluate(generated=write_tree(tmp_path / "made", ["b/a/2.png"]), data=data, output=tmp_path / "out", **QUICK)
+    table = (tmp_path / "out/table.md").read_text()
+    assert "made: there are no pictures for a" in table
+    assert "real images: there are no pictures for b" in table
+
+
 def test_attributes_are_scored_on_and_off(tmp_path):
     train(tiny_config(data=str(datasets.celeba(tmp_path / "data")), attributes="male,blond_hair"), tmp_path / "run")
     results = evaluate(tmp_path / "run", output=tmp_path / "out", **QUICK)

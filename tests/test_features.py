@@ -37,7 +37,7 @@ def test_inception_equals_torchvision_with_either_convolutions(photos, pretraine
 
 @pytest.mark.parametrize(("name", "side"), [("dinov2", 224), ("dinov2-112", 112)])
 def test_dinov2_equals_transformers(photos, name, side):
-    network, _ = extractors(name, [], inception_score=False)
+    network, _ = extractors(name, {}, inception_score=False)
     np.testing.assert_allclose(network(photos), torch_features.dinov2(side)(torch.tensor(photos)), rtol=0, atol=1e-3)
     assert network.name == f"DINOv2-small at {side} px (facebook/dinov2-small)"
 
@@ -50,7 +50,7 @@ def test_a_file_in_the_form_of_the_2015_inception_runs_as_in_torch_fidelity(phot
     reference = torch_features.torch_fidelity.FeatureExtractorInceptionV3("", ["2048", "logits_unbiased"], str(path))
     expected_features, expected_logits = reference(torch.tensor(photos).permute(0, 3, 1, 2))
 
-    network, inception = extractors(None, [tmp_path], inception_score=True)
+    network, inception = extractors(None, read_given([tmp_path]), inception_score=True)
     features = network(photos)
     np.testing.assert_allclose(features, expected_features, rtol=0, atol=1e-3)
     np.testing.assert_allclose(inception.logits(features), expected_logits, rtol=0, atol=1e-3)
@@ -62,9 +62,9 @@ def test_weights_in_a_folder_choose_their_network_and_a_part_batch_changes_nothi
     safetensors.numpy.save_file(pretrained["dinov2"].tensors, tmp_path / "copy/model.safetensors")
     for litter in ("pytorch_model.bin", "._model.safetensors", "config.json"):
         (tmp_path / "copy" / litter).write_text("x")
-    assert extractors(None, [tmp_path], inception_score=False)[0].name.startswith("DINOv2-small at 224 px")
+    assert extractors(None, read_given([tmp_path]), inception_score=False)[0].name.startswith("DINOv2-small at 224 px")
 
-    network, _ = extractors("dinov2-112", [tmp_path], inception_score=False)
+    network, _ = extractors("dinov2-112", read_given([tmp_path]), inception_score=False)
     features = [each for (each,) in embed([network], lambda i: np.asarray(picture(i % 5, (16, 16))), 6, "")]
     assert len(features) == 6
     np.testing.assert_allclose(features[5], features[0], atol=1e-4)

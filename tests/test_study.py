@@ -11,7 +11,11 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support import expected_conditions
 from selenium.webdriver.support.wait import WebDriverWait
 
+from g2gan_jax.evaluation.methods import return_the_input
+from g2gan_jax.evaluation.real import RealPictures
+from g2gan_jax.evaluation.study.build import _pairs
 from g2gan_jax.evaluation.study.key import PageKey, read_key, write_key
+from tests.conftest import tiny_config
 from tests.pictures import write_tree
 
 BRIGHTNESS = (
@@ -95,8 +99,15 @@ def test_a_page_holds_pictures_and_no_answers(build, tmp_path):
 
 
 def test_a_model_gets_a_page_for_one_direction(g2gan, finished_run, tmp_path):
+    assert "It has: cat, Dog" in g2gan("study", "build", finished_run, "--to=cat+dog", f"--output={tmp_path}")[1]
     assert g2gan("study", "build", finished_run, "--to=dog", f"--output={tmp_path}")[0] == 0
     assert [page.targets for page in read_key(tmp_path).values()] == [["Dog"]]
+
+
+def test_no_real_picture_is_the_input_of_a_fake(pets):
+    real = RealPictures(tiny_config(data=str(pets)), 16, 100, False)
+    pairs = _pairs(real, return_the_input(real), ["cat", "Dog"])
+    assert len({index for translation, shown in pairs for index in (translation.source, shown)}) == 4
 
 
 def test_answers_count_once_however_they_were_saved_and_bad_files_are_named(g2gan, tmp_path):

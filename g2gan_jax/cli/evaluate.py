@@ -16,8 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a file or folder with the networks' weights; may be repeated (default: from Hugging Face)",
     )  # fmt: skip
     parser.add_argument(
-        "--max_images", type=int, default=10_000, metavar="N",
-        help="the most real pictures to take of each domain and split (default: %(default)s)",
+        "--max_images", type=int, metavar="N",
+        help="the most real pictures to take of each domain and split (default: 10000)",
     )  # fmt: skip
     parser.add_argument(
         "--paired", action=argparse.BooleanOptionalAction,

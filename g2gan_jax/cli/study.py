@@ -30,11 +30,11 @@ def run(options: argparse.Namespace) -> None:
 
 def _build(options: argparse.Namespace) -> None:
     from g2gan_jax.evaluation.comparison import compare
-    from g2gan_jax.evaluation.study.build import TRIALS, build_study, refuse_overwriting
+    from g2gan_jax.evaluation.study.build import TRIALS, build_study, check_request
     from g2gan_jax.storage import local_path
 
     output, config = local_path(options.output), comparison_flags.data_config(options)
-    refuse_overwriting(output)
+    check_request(output, options.seconds)
     real, methods = compare(options.models, options.generated, config, output, size=options.size, paired=False)
     for path, page in build_study(real, methods, output, to=options.to, seconds=options.seconds).items():
         short = f" (its pictures are enough for only {page.trials} of the {TRIALS} trials)" * (page.trials < TRIALS)

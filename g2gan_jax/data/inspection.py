@@ -6,8 +6,9 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from g2gan_jax.data.cache import refuse_inside
-from g2gan_jax.data.inventory import Inventory
+from g2gan_jax.data.inventory import Inventory, evenly
 from g2gan_jax.data.layouts import data_folder, list_pictures
+from g2gan_jax.data.layouts.listing import Example, Listing
 from g2gan_jax.data.pipeline import crop
 from g2gan_jax.data.survey import read_example, survey
 from g2gan_jax.errors import UserError
@@ -23,6 +24,11 @@ def inspect(config: ConfigDict, side: int) -> Inventory:
     return Inventory(listing, [finding for finding, _ in survey(listing, side)])
 
 
+def read_square(listing: Listing, example: Example, side: int) -> np.ndarray:
+    """The picture's centre square."""
+    return crop(np.asarray(read_example(listing, example, side)[0]), side)
+
+
 def sheet_path(name: str, config: ConfigDict) -> Path:
     path = local_path(name)
     if path.suffix.lower() != ".png":
@@ -36,7 +42,6 @@ def contact_sheet(inventory: Inventory, path: Path) -> None:
     listing, train = inventory.listing, inventory.readable["train"]
     columns = []
     for name, pool in zip(listing.domains.names, inventory.by_domain(train), strict=True):
-        chosen = pool[np.linspace(0, len(pool) - 1, min(len(pool), _SHEET_ROWS), dtype=int)]
-        pictures = (read_example(listing, listing.examples[index], _SHEET_SIDE)[0] for index in chosen)
-        columns.append((name, [crop(np.asarray(picture), _SHEET_SIDE) for picture in pictures]))
+        chosen = (listing.examples[index] for index in evenly(pool.tolist(), _SHEET_ROWS))
+        columns.append((name, [read_square(listing, example, _SHEET_SIDE) for example in chosen]))
     save_grid(path, columns)

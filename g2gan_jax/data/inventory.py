@@ -4,6 +4,8 @@ import collections
 import dataclasses
 import functools
 import hashlib
+from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 from ml_collections import ConfigDict
@@ -13,6 +15,8 @@ from g2gan_jax.data.survey import Finding
 from g2gan_jax.errors import UserError
 
 SPLITS = ("train", "test")
+
+Item = TypeVar("Item")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -115,3 +119,8 @@ class Inventory:
         width = max(len(heading), *(len(row[0]) for row in rows))
         table = [f"  {name:<{width}} {train:>8} {test:>8}" for name, train, test in [(heading, *SPLITS), *rows]]
         return "\n".join([f"Layout: {listing.layout}", *table, *listing.notes])
+
+
+def evenly(items: Sequence[Item], most: int) -> list[Item]:
+    """Up to `most` of the items, from all through them."""
+    return [items[i] for i in np.linspace(0, len(items) - 1, min(len(items), most)).round().astype(int)]

@@ -20,7 +20,7 @@ from g2gan_jax.model.networks import Networks
 from g2gan_jax.run_folder import read_record
 from g2gan_jax.storage import PathLike, local_path
 
-MAX_IMAGES = 10_000
+_MAX_IMAGES = 10_000
 _SIZES, _LARGEST_DEFAULT = range(16, 1025), 512
 
 
@@ -37,7 +37,7 @@ def compare(
     output: Path,
     *,
     size: int | None = None,
-    max_images: int = MAX_IMAGES,
+    max_images: int | None = None,
     paired: bool | None = None,
 ) -> tuple[RealPictures, list[Method]]:
     """Checks everything that can be checked before the long work begins, and makes the `output` folder."""
@@ -45,9 +45,9 @@ def compare(
         raise UserError("Give a MODEL, or --generated=DIR for the pictures of any tool.")
     if size is not None and size not in _SIZES:
         raise UserError(f"--size must be from {_SIZES[0]} to {_SIZES[-1]}, not {size}.")
-    if max_images < 2:
+    if max_images is not None and max_images < 2:
         raise UserError(f"--max_images must be at least 2, not {max_images}.")
-    loaded = {path: load(path) for path in _distinct(models)}
+    loaded = {path: (load(path), *_describe_run(path)) for path in _distinct(models)}
     if not config.data:
         raise UserError("Give --data=DIR, the real pictures to compare with.")
     check(config)
@@ -55,12 +55,13 @@ def compare(
     refuse_inside(data, output, "--output")
     folders = {path: Generated(path) for path in _distinct(generated)}
 
-    sizes = [*(model.scale for model in loaded.values()), *(folder.size for folder in folders.values())]
-    real = RealPictures(config, size or max(_SIZES[0], min(*sizes, _LARGEST_DEFAULT)), max_images, paired)
+    sizes = [*(model.scale for model, *_ in loaded.values()), *(folder.size for folder in folders.values())]
+    real = RealPictures(
+        config, size or max(_SIZES[0], min(*sizes, _LARGEST_DEFAULT)), max_images or _MAX_IMAGES, paired
+    )
     common = os.path.commonpath([path.parent for path in (*loaded, *folders)])
     methods = []
-    for path, model in loaded.items():
-        run, trained_on = _describe_run(path)
+    for path, (model, run, trained_on) in loaded.items():
         method = of_model(os.path.relpath(path, common), model, real, run)
         if Path(trained_on).resolve() != data.resolve():
             note = "it was trained from another folder, which must not have had these test pictures to train on"
@@ -68,9 +69,6 @@ def compare(
         methods.append(method)
     methods += [folder.as_method(os.path.relpath(path, common), real) for path, folder in folders.items()]
     output.mkdir(parents=True, exist_ok=True)
-    for method in methods:
-        for note in method.notes:
-            print(f"{method.name}: {note}.")
     return real, methods
 
 

@@ -35,8 +35,9 @@ def charts(runs: Sequence[tuple[int, Run]]) -> list[Chart]:
     drawn = []
     for name in sorted(series, key=lambda name: (not name.startswith("heldout"), name)):
         values = np.concatenate([points[:, 1] for _, points in series[name]])
-        low, high, last = min(0, values.min()), max(values.max(), "accuracy" in name), max(run.step for _, run in runs)
-        scale = np.array([100 / last, 100 / ((low - high) or -1)])
-        lines = [(number, ((points - (0, high or 1)) * scale).round(1).tolist()) for number, points in series[name]]
-        drawn.append(Chart(name, low, high or 1, last, lines))
+        low, high = min(0, values.min()), values.max() if values.max() > 0 and "accuracy" not in name else 1
+        last = max(run.step for _, run in runs)
+        scale = np.array([100 / last, 100 / (low - high)])
+        lines = [(number, ((points - (0, high)) * scale).round(1).tolist()) for number, points in series[name]]
+        drawn.append(Chart(name, low, high, last, lines))
     return drawn

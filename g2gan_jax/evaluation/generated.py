@@ -5,12 +5,14 @@ import os
 import statistics
 from pathlib import Path
 
+from g2gan_jax.data.inspection import read_square
+from g2gan_jax.data.inventory import evenly
 from g2gan_jax.data.layouts.listing import Example, Listing
 from g2gan_jax.data.survey import survey
 from g2gan_jax.domains import Domains, fold, folder_name
 from g2gan_jax.errors import UserError
 from g2gan_jax.evaluation.methods import Method, Translation
-from g2gan_jax.evaluation.real import RealPictures, read_square
+from g2gan_jax.evaluation.real import RealPictures
 from g2gan_jax.scan import scan
 
 _LAYOUT = "Lay the pictures out as <target>/<source>/<name>, or as <target>/<name>."
@@ -35,81 +37,88 @@ class Generated:
         self.size = statistics.median_low(min(finding.width, finding.height) for finding in findings)
 
     def as_method(self, name: str, real: RealPictures) -> Method:
-        examples = self._listing.examples
-        targets = self._targets(real)
-        names = [tuple(map(fold, Path(e.path).relative_to(self._root.path).parts[1:])) for e in examples]
-        sources, folders = _find_sources(names, real), _domain_folders(real)
-
-        by_target, own = collections.defaultdict(list), 0
-        for stored, (example, parts, source) in enumerate(zip(examples, names, sources, strict=True)):
-            named = next((folders[part] for part in parts[:-1] if part in folders), None)
-            target, domain = targets[example.labels[0]], named if source is None else real.domain(source)
-            if source is None and domain is None and len(parts) > 1:
-                raise UserError(f"Cannot tell which domain {example} came from: {parts[0]} is none. {_LAYOUT}")
-            if domain == target or (source is not None and real.targets[target][source]):
-                own += 1
-            else:
-                by_target[target].append(Translation(target, source, domain, stored))
-        if not by_target:
+        examples, found = self._listing.examples, self._identify(real)
+        own = [each for each in found if each.domain == each.target or _is_already(real, each)]
+        leaked = [each for each in found if each.source in real.inventory.repeats]
+        kept = sorted({*found} - {*own, *leaked}, key=lambda each: each.stored)
+        if not kept:
             raise UserError(f"{self._root.path} has only translations into a picture's own domain, which never count.")
 
         most = real.limit * (len(real.targets) - 1)  # As many as a model is asked for.
-        translations = [each for group in by_target.values() for each in group[:: -(-len(group) // most)]]
-        found = [real.listing.examples[each.source].split for each in translations if each.source is not None]
+        translations = [each for t in real.targets for each in evenly([e for e in kept if e.target == t], most)]
+        splits = [real.listing.examples[each.source].split for each in translations if each.source is not None]
         counts = {
-            "translations into their own domain are left out": own,
-            "have no input of their name in the data, so no structure or paired error": len(translations) - len(found),
-            "were made from training pictures, which can flatter a method": found.count("train"),
+            "translations into their own domain are left out": len(own),
+            "translations of test pictures that are also in train are left out": len({*leaked} - {*own}),
+            "have no known input, so no structure or paired error": len(translations) - len(splits),
+            "were made from training pictures, which can flatter a method": splits.count("train"),
         }
-        notes = [f"{count:,} {text}" for text, count in counts.items() if count]
-        if missing := [target for target in real.targets if target not in by_target]:
-            notes.append(f"there is nothing for {', '.join(missing)}, so its means cover fewer targets")
+        notes = tuple(f"{count:,} {text}" for text, count in counts.items() if count)
         return Method(
-            name, translations, lambda each: read_square(self._listing, examples[each.stored], real.size), tuple(notes)
+            name, translations, lambda each: read_square(self._listing, examples[each.stored], real.size), notes
         )
 
-    def _targets(self, real: RealPictures) -> dict[str, str]:
-        spellings = {spell(folder_name(target)): target for spell in (fold, str) for target in real.targets}
-        folders = [folder.name for folder in self._root.folders if folder.has_images()]
-        if unknown := [name for name in folders if fold(name) not in spellings]:
-            raise UserError(
-                f"{self._root.path} has the folders {', '.join(unknown)}, but the data's targets are "
-                f"{', '.join(real.targets)}. {_LAYOUT}"
-            )
-        return {name: spellings.get(name, spellings[fold(name)]) for name in folders}
+    def _identify(self, real: RealPictures) -> list[Translation]:
+        """Every picture's target, and what its path tells of its source."""
+        examples, folders = self._listing.examples, _domain_folders(real)
+        try:
+            spelt = {folder_name(target): target for target in real.targets}
+            targets = {name: real.target(spelt.get(name, name)) for name in {e.labels[0] for e in examples}}
+        except UserError as error:
+            raise UserError(f"{self._root.path} has a folder that is no target. {error}\n{_LAYOUT}") from None
+        names = [tuple(map(fold, Path(e.path).relative_to(self._root.path).parts[1:])) for e in examples]
+        if real.listing.domains.attributes:  # Folders such as not_young say nothing that the labels do not.
+            names = [name[len(name) > 1 and name[0] in map(fold, real.targets) :] for name in names]
+        found = []
+        for stored, (example, parts, source) in enumerate(
+            zip(examples, names, _find_sources(names, real), strict=True)
+        ):
+            named = next((folders[part] for part in parts[:-1] if part in folders), None)
+            if source is None and named is None and len(parts) > 1:
+                raise UserError(f"Cannot tell which domain {example} came from: {parts[0]} is none. {_LAYOUT}")
+            domain = named if source is None else real.domain(source)
+            found.append(Translation(targets[example.labels[0]], source, domain, stored))
+        if _has_domains_in_one_folder(real):
+            return found
+
+        # A bare name may be the input's or the true answer's, so it gives no source. But if a folder has names from
+        # other domains, they are the inputs', and those from its own must not count.
+        by_input = {each.target for each in found if each.domain not in (None, each.target)}
+        return [
+            each
+            if len(parts) > 1 or (each.domain == each.target and each.target in by_input)
+            else each._replace(source=None, domain=None)
+            for each, parts in zip(found, names, strict=True)
+        ]
+
+
+def _is_already(real: RealPictures, translation: Translation) -> bool:
+    return translation.source is not None and real.targets[translation.target][translation.source]
+
+
+def _has_domains_in_one_folder(real: RealPictures) -> bool:
+    kinds = {(os.path.dirname(example.path), example.labels) for example in real.listing.examples}
+    return real.listing.domains.attributes or len(kinds) > len({folder for folder, _ in kinds})
 
 
 def _find_sources(names: list[Name], real: RealPictures) -> list[int | None]:
     """Each name's real picture. The splits may repeat each other's names, so the one that has more of them wins."""
-    held_out, train = (
-        _look_up(names, real, indices.tolist())
-        for indices in (real.inventory.held_out(), real.inventory.readable["train"])
-    )
-    first, second = sorted((held_out, train), key=lambda found: found.count(None))
-    return [b if a is None else a for a, b in zip(first, second, strict=True)]
+    found = (_look_up(names, real, real.inventory.readable[split].tolist()) for split in ("test", "train"))
+    first, second = sorted(found, key=lambda matches: sum(not match for match in matches))
+    return [min(match) if len(match := a or b) == 1 else None for a, b in zip(first, second, strict=True)]
 
 
-def _look_up(names: list[Name], real: RealPictures, indices: list[int]) -> list[int | None]:
-    """A name must be the end of exactly one picture's path, with its domain or its own folders in front.
-
-    A bare name counts only in data that keeps all domains in one folder. Elsewhere, it could be the true answer's.
-    """
-    examples = real.listing.examples
-    kinds = collections.defaultdict(set)
-    for index in indices:
-        kinds[os.path.dirname(examples[index].path)].add(examples[index].labels)
+def _look_up(names: list[Name], real: RealPictures, indices: list[int]) -> list[set[int]]:
+    """For each name, the pictures whose path ends in it. Their domain may stand for the first folder."""
     depths, known = {len(name) for name in names}, collections.defaultdict(set)
     for index in indices:
-        path, domain = examples[index].path, real.domain(index)
-        *folders, file = fold(path).split(os.sep)
-        mixed = domain is None or len(kinds[os.path.dirname(path)]) > 1
+        (*folders, file), domain = fold(real.listing.examples[index].path).split(os.sep), real.domain(index)
         for parts in ((*folders, file), (*folders, os.path.splitext(file)[0])):  # 1.jpg gives 1.jpg.png or 1.png.
-            for depth in depths - (set() if mixed else {1}):
+            for depth in depths:
                 known[parts[-depth:]].add(index)
                 if domain and depth > 1:
                     known[fold(folder_name(domain)), *parts[1 - depth :]].add(index)
-    matches = (known.get((*name[:-1], os.path.splitext(name[-1])[0]), ()) for name in names)
-    return [min(match) if len(match) == 1 else None for match in matches]
+    return [known[*name[:-1], os.path.splitext(name[-1])[0]] for name in names]
 
 
 def _domain_folders(real: RealPictures) -> dict[str, str]:

@@ -6,10 +6,8 @@ import os
 import numpy as np
 from ml_collections import ConfigDict
 
-from g2gan_jax.data.inspection import inspect
-from g2gan_jax.data.layouts.listing import Example, Listing
-from g2gan_jax.data.pipeline import crop
-from g2gan_jax.data.survey import read_example
+from g2gan_jax.data.inspection import inspect, read_square
+from g2gan_jax.data.inventory import evenly
 from g2gan_jax.domains import fold
 from g2gan_jax.errors import UserError
 from g2gan_jax.evaluation.likeness import edges
@@ -49,6 +47,17 @@ class RealPictures:
     def pixels(self, index: int, size: int | None = None) -> np.ndarray:
         return self._read(self.listing.examples[index], size or self.size)
 
+    def target(self, typed: str) -> str:
+        """The proper spelling of a target in any letter case."""
+        name = typed if typed in self.targets else {fold(name): name for name in self.targets}.get(fold(typed))
+        if name is None:
+            raise UserError(f"The data has no target '{typed}'. It has: {', '.join(self.targets)}.")
+        return name
+
+    def reference(self, target: str) -> list[int]:
+        """The training pictures that translations into the target are held against."""
+        return evenly(self.members(self.train, target), self.limit)
+
     def members(self, indices: np.ndarray, target: str) -> list[int]:
         return indices[self.targets[target][indices]].tolist()
 
@@ -86,8 +95,3 @@ class RealPictures:
         firsts, seconds = (side - side.mean(0) for side in sides)
         alike = firsts @ seconds.T  # Under a random pairing, its trace has mean 0 and this variance (Hoeffding, 1951).
         return bool(np.trace(alike) > _PAIRED_Z * np.sqrt(np.square(alike).sum() / (len(pairs) - 1)))
-
-
-def read_square(listing: Listing, example: Example, size: int) -> np.ndarray:
-    """How every picture is read for scoring, real or generated."""
-    return crop(np.asarray(read_example(listing, example, size)[0]), size)

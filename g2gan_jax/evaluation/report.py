@@ -1,19 +1,20 @@
 """`report.html`: the tables, the source-by-target matrices, pictures and training curves."""
 
-import statistics
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from g2gan_jax.data.inventory import evenly
 from g2gan_jax.data.layouts import data_folder
 from g2gan_jax.evaluation.curves import charts
 from g2gan_jax.evaluation.likeness import at_size
 from g2gan_jax.evaluation.methods import Translation
 from g2gan_jax.evaluation.pages import data_uri, write_page
 from g2gan_jax.evaluation.real import RealPictures
-from g2gan_jax.evaluation.tables import Row, score_table
+from g2gan_jax.evaluation.scores import means
+from g2gan_jax.evaluation.tables import Row, notes, score_table
 
 _COLUMNS, _CELL = 8, 160
 
@@ -27,11 +28,12 @@ def write_report(path: Path, real: RealPictures, rows: Sequence[Row], baselines:
         title=data_folder(real.config).name,
         caption=caption,
         rows=rows,
+        notes=notes(everything),
         overall=score_table(everything),
         targets={
             target: {
                 "table": score_table(everything, target),
-                "real": len(real.members(real.train, target)),
+                "real": len(real.reference(target)),
                 "grid": _grid(real, rows, target),
             }
             for target in targets
@@ -48,7 +50,7 @@ def _matrix(row: Row, targets: list[str]) -> dict[str, list[dict[str, Any] | Non
         cells = [scores["by_source"].get(source, {}).get(target) for scores in row.scores]
         if not all(cells):
             return None
-        return {key: value and statistics.mean(each[key] for each in cells) for key, value in cells[0].items()}
+        return means(cells, cells[0])
 
     return {source: [cell(source, target) for target in targets] for source in targets}
 
@@ -65,20 +67,17 @@ def _grid(real: RealPictures, rows: Sequence[Row], target: str) -> list[tuple[st
     made = [[each for each in row.methods[0].translations if each.target == target] for row in rows]
     by_source = [{each.source: each for each in group if each.source is not None} for group in made]
     everyones = set.intersection(*([set(known) for known in by_source if known] or [set()]))
-    sources = _spread(sorted(everyones or set().union(*by_source)))
+    sources = evenly(sorted(everyones or set().union(*by_source)), _COLUMNS)
 
     grid = [("input", real_row(sources))]
     for row, group, known in zip(rows, made, by_source, strict=True):
-        shown: Sequence[Translation | None] = [known.get(source) for source in sources] if known else _spread(group)
+        shown: Sequence[Translation | None] = (
+            [known.get(source) for source in sources] if known else evenly(group, _COLUMNS)
+        )
         name = row.methods[0].name + ("" if known or not sources else " (other inputs)")
         grid.append((name, [each and thumbnail(row.methods[0].draw(each)) for each in shown]))
     answers = real_row([real.answers(source).get(target) for source in sources])
     grid.append(
-        ("true answer", answers) if any(answers) else ("real", real_row(_spread(real.members(real.train, target))))
+        ("true answer", answers) if any(answers) else ("real", real_row(evenly(real.reference(target), _COLUMNS)))
     )
     return [(name, pictures) for name, pictures in grid if any(pictures)]
-
-
-def _spread(items: Sequence[Any]) -> list[Any]:
-    """Evenly spaced, so that nothing is picked for its looks."""
-    return [items[i] for i in np.linspace(0, len(items) - 1, min(len(items), _COLUMNS), dtype=int)]

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 
 from ml_collections import ConfigDict
 
-from g2gan_jax.evaluation.comparison import MAX_IMAGES, compare, data_config
+from g2gan_jax.evaluation.comparison import compare, data_config
 from g2gan_jax.evaluation.methods import real_images, return_the_input
 from g2gan_jax.evaluation.networks.extractor import extractors
+from g2gan_jax.evaluation.networks.weights import read_given
 from g2gan_jax.evaluation.report import write_report
 from g2gan_jax.evaluation.scores import Judge, Scores
-from g2gan_jax.evaluation.tables import group_seeds, score_table
+from g2gan_jax.evaluation.tables import group_seeds, notes, score_table
 from g2gan_jax.markdown import escape, format_table
 from g2gan_jax.storage import PathLike, local_path, write_text
 
@@ -29,7 +30,7 @@ def evaluate(
     features: str | None = None,
     weights: Paths = (),
     size: int | None = None,
-    max_images: int = MAX_IMAGES,
+    max_images: int | None = None,
     paired: bool | None = None,
     inception_score: bool = True,
 ) -> Scores:
@@ -43,7 +44,7 @@ def evaluate(
         features: `inception`, `dinov2` or `dinov2-112`. Unset: Inception, unless `weights` holds only DINOv2.
         weights: Files or folders with the networks' weights. What they lack comes from Hugging Face.
         size: The side at which all pictures are compared. Unset: the smallest that any method has, up to 512.
-        max_images: The most real pictures to take of each domain and split.
+        max_images: The most real pictures to take of each domain and split. Unset: 10,000.
         paired: Whether test pictures of one name show one scene. Unset: judged from the pictures.
         inception_score: Whether to work it out. With DINOv2, it takes a second network.
     """
@@ -51,8 +52,9 @@ def evaluate(
     config, output = data if isinstance(data, ConfigDict) else data_config(models), local_path(output)
     if isinstance(data, str | os.PathLike):
         config.data = os.fspath(data)
+    given = read_given([local_path(path) for path in weights])
     real, methods = compare(models, generated, config, output, size=size, max_images=max_images, paired=paired)
-    network, inception = extractors(features, [local_path(path) for path in weights], inception_score=inception_score)
+    network, inception = extractors(features, given, inception_score=inception_score)
 
     judge, scores = Judge(real, network, inception), []
     for method in methods:
@@ -81,7 +83,7 @@ def evaluate(
 
     rows = group_seeds([*methods, *baselines.values()], [*scores, *baseline_scores.values()])
     caption = _caption(protocol, spread=any(len(row.scores) > 1 for row in rows))
-    table = f"{format_table(score_table(rows))}\n\n{escape(caption)}\n"
+    table = "\n\n".join([format_table(score_table(rows)), *map(escape, [caption, *notes(rows)])]) + "\n"
     write_text(output / "table.md", table)
     write_report(output / "report.html", real, rows[: -len(baselines)], rows[-len(baselines) :], caption)
     print(f"\n{table}")

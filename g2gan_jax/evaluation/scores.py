@@ -28,8 +28,12 @@ class Judge:
         self._features = {network: real_features(real, train + test, network)}
         if inception and inception is not network:
             self._features[inception] = real_features(real, test, inception)
-        features = np.stack([self._features[network][index] for index in train])
-        self._references = {target: metrics.Features(features[has[train]]) for target, has in real.targets.items()}
+        known = self._features[network]
+        self._references = {
+            target: metrics.Features(np.stack([known[index] for index in real.reference(target)]))
+            for target in real.targets
+        }
+        features = np.stack([known[index] for index in train])
         self._classifier = Classifier(features, real.inventory.labels[train], real.listing.domains)
 
     def score(self, method: Method) -> Scores:
@@ -76,18 +80,24 @@ class Judge:
                 "fid": metrics.fid(generated, reference),
                 "kid": metrics.kid(generated, reference),
                 "inception_score": inception and metrics.inception_score(inception.logits(of_inception)),
-                **_means([each[i] for i in chosen], _OF_A_PICTURE),
+                **means([each[i] for i in chosen], _OF_A_PICTURE),
                 "pictures": len(chosen),
                 "real_pictures": len(reference.values),
             }
         pairs = {
-            source: {target: _means(rows, _OF_A_PICTURE) | {"pictures": len(rows)} for target, rows in row.items()}
+            source: {target: means(rows, _OF_A_PICTURE) | {"pictures": len(rows)} for target, rows in row.items()}
             for source, row in by_pair.items()
         }
-        overall = _means(list(by_target.values()), _OF_A_SET + _OF_A_PICTURE) | {"pictures": len(each)}
-        return {"name": method.name, **overall, "by_target": by_target, "by_source": pairs, "notes": [*method.notes]}
+        overall = means(list(by_target.values()), _OF_A_SET + _OF_A_PICTURE) | {"pictures": len(each)}
+        missing = ", ".join(target for target in self._references if target not in by_target)
+        notes = [
+            *method.notes,
+            *[f"there are no pictures for {missing}, so its means cover fewer targets"] * bool(missing),
+        ]
+        return {"name": method.name, **overall, "by_target": by_target, "by_source": pairs, "notes": notes}
 
 
-def _means(rows: Sequence[Scores], names: Iterable[str]) -> Scores:
+def means(rows: Sequence[Scores], names: Iterable[str]) -> Scores:
+    """Each figure's mean over the rows that have it."""
     values = {name: [row[name] for row in rows if row[name] is not None] for name in names}
     return {name: float(np.mean(known)) if known else None for name, known in values.items()}

@@ -58,6 +58,10 @@ def score_table(rows: Sequence[Row], target: str | None = None) -> Table:
     return [list(line) for line in zip(*(c for c in zip(*table, strict=True) if any(c[1:])), strict=True)]
 
 
+def notes(rows: Sequence[Row]) -> list[str]:
+    return [f"{row.name}: {note}." for row in rows for note in row.scores[0]["notes"]]
+
+
 def figure(values: Sequence[float | None], decimals: int) -> str:
     """The mean, with the standard deviation if there are several.
 

@@ -2,8 +2,7 @@
 
 import functools
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import grain
@@ -16,7 +15,7 @@ from g2gan_jax.errors import UserError
 from g2gan_jax.evaluation.networks.dinov2 import DinoV2
 from g2gan_jax.evaluation.networks.inception import Inception
 from g2gan_jax.evaluation.networks.pretrained import Pretrained
-from g2gan_jax.evaluation.networks.weights import Weights, download, read_given
+from g2gan_jax.evaluation.networks.weights import Weights, download
 from g2gan_jax.model.convolutions import is_tuned
 
 _DINOV2_SIDES = {"dinov2": 224, "dinov2-112": 112}
@@ -83,12 +82,11 @@ def embed(
 
 
 def extractors(
-    features: str | None, paths: Sequence[Path], *, inception_score: bool
+    features: str | None, given: Mapping[str, Weights], *, inception_score: bool
 ) -> tuple[Extractor, Extractor | None]:
     """The network that judges, and the Inception for the Inception Score, which may be the same one."""
     if features not in (None, "inception", *_DINOV2_SIDES):
         raise UserError(f"There are no features '{features}'. Choose from: inception, {', '.join(_DINOV2_SIDES)}.")
-    given = read_given(paths)
     features = features or ("dinov2" if set(given) == {"dinov2"} else "inception")
     if features == "inception":
         judge = _inception(given.get("inception") or download("inception"))

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from g2gan_jax.domains import fold
 from g2gan_jax.errors import UserError
 from g2gan_jax.evaluation.likeness import at_size
 from g2gan_jax.evaluation.methods import Method, Translation
@@ -25,7 +26,9 @@ _FRAME, _GREEN = 8, (0, 190, 80)
 _RANDOM = random.SystemRandom()  # With a seed, anyone who has this code could work the key out.
 
 
-def refuse_overwriting(output: Path) -> None:
+def check_request(output: Path, seconds: float) -> None:
+    if not 0 <= seconds <= 3600:
+        raise UserError(f"--seconds must be from 0, for no limit, to 3600, not {seconds}.")
     if (output / FILE_NAME).exists():
         raise UserError(f"{output} already holds a study, and its answers need that key. Choose another --output.")
 
@@ -34,9 +37,7 @@ def build_study(
     real: RealPictures, methods: Sequence[Method], output: Path, *, to: Sequence[str], seconds: float
 ) -> dict[Path, PageKey]:
     """Writes a page for each method into `output/pages`, and the key beside that folder."""
-    if not 0 <= seconds <= 3600:
-        raise UserError(f"--seconds must be from 0, for no limit, to 3600, not {seconds}.")
-    targets = [real.listing.domains.parse(name)[0] for name in to] or [*real.targets]
+    targets = [*real.targets] if not to or "all" in map(fold, to) else [*map(real.target, to)]
     plans = [(method, _pairs(real, method, targets)) for method in methods]
     pages = {}
     for method, pairs in plans:
@@ -55,9 +56,9 @@ def build_study(
             "practice": [[_image(halves[i]), _image(halves[i], framed=1 - fakes[i])] for i in range(practice)],
             "pairs": [_image(pair) for pair in halves[practice:]],
         }
-        write_page(_page_path(output, name), "study.html", study=study)
         pages[name] = PageKey(method.name, trials, [each.target for each, _ in pairs[practice:]], fakes[practice:])
-    write_key(output, pages)
+        write_key(output, pages)  # First, so that no page is ever without it.
+        write_page(_page_path(output, name), "study.html", study=study)
     return {_page_path(output, name): page for name, page in pages.items()}
 
 
@@ -68,24 +69,20 @@ def _page_path(output: Path, name: str) -> Path:
 def _pairs(real: RealPictures, method: Method, targets: Sequence[str]) -> list[tuple[Translation, int]]:
     """Translations, each with a real picture of its target, held-out ones first.
 
-    No real picture comes twice, and no input, since a participant could tell from the repeat.
+    No picture comes twice, whether as a real one or as an input, since a participant could tell from the repeat.
     """
-    pools = {
-        target: [i for split in (real.train, real.test) for i in _shuffled(real.members(split, target))]
-        for target in targets
-    }
-    pairs, inputs, shown = [], set(), set()
-    for translation in _shuffled([each for each in method.translations if each.target in pools]):
-        pool = pools[translation.target] = [index for index in pools[translation.target] if index not in shown]
-        if pool and (translation.source is None or translation.source not in inputs):
-            pairs.append((translation, pool[-1]))
-            shown.add(pool[-1])
-            inputs.add(translation.source)
-        if len(pairs) == PRACTICE + _POOL:
-            break
+    candidates = _shuffled([each for each in method.translations if each.target in targets])
+    by_input = {each if each.source is None else each.source: each for each in candidates}
+    chosen = _shuffled([*by_input.values()])[: PRACTICE + _POOL]
+    used, pairs = {each.source for each in chosen}, []
+    pools = {t: [i for split in (real.test, real.train) for i in _shuffled(real.members(split, t))] for t in targets}
+    for translation in chosen:
+        if (index := next((i for i in pools[translation.target] if i not in used), None)) is not None:
+            pairs.append((translation, index))
+            used.add(index)
     if not pairs:
         raise UserError(f"{method.name} has no translations into {', '.join(targets)}.")
-    return _shuffled(pairs)
+    return pairs
 
 
 def _shuffled(items: list) -> list:
