@@ -1,4 +1,4 @@
-"""The default for your own pictures: small networks that follow their target early."""
+"""The default for your own pictures. docs/recipe.md says why each part is there."""
 
 from ml_collections import ConfigDict
 
@@ -7,18 +7,20 @@ from g2gan_jax.configs import paper
 
 def get_config() -> ConfigDict:
     config = paper.get_config()
-    config.image_size = 128
+    config.image_size = config.num_epochs = None  # These and the widths are chosen for the hardware.
     config.balanced = True
-    config.num_epochs = 50
-    config.learning_rate = 1e-3
-    config.sharing = "full"  # So the identity loss also teaches the translator to keep a picture's structure.
-    config.loss.cycle = 3.0
-    config.loss.identity = 5.0
+    config.own_domain_share = 0.15
+
+    config.device_batch_size = 4
+    config.learning_rate = 1e-2
+    config.decay_fraction = 0.3
+    config.beta1, config.beta2 = 0.0, 0.99
+    config.average_steps = 300
+    config.buffer_size = 0
+
+    config.sharing = "full"
     for generator in (config.translator, config.reconstructor):
-        generator.width = 16
-        generator.blocks = 2
-        generator.conditioning = "norm"
-        generator.upsampling = "resize"
-    config.discriminator.width = 16
-    config.discriminator.layers = 4
+        generator.update(architecture="unet", width=None, blocks=1)
+    config.discriminator.update(architecture="local", width=None, shift=0.25)
+    config.loss.update(classification=1.0, cycle=1.0, colour=False, ms_ssim=0.0, identity=0.0, keep=1.5, change=0.03)
     return config

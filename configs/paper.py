@@ -16,38 +16,48 @@ def get_config() -> ConfigDict:
     config.skip_unreadable = False  # Go on without the files that cannot be read, instead of stopping.
     config.cache_dir = ""  # Where prepared pictures are kept. Unset: g2gan in the user's cache folder.
 
-    config.image_size = 256  # The side of the square training crops.
+    config.image_size = 256  # The side of the square training crops. Unset: chosen for the hardware.
     config.zoom = 1.0  # Images are resized to a shorter side of zoom x image_size before the crop.
     config.crop = "random"  # random | centre
     config.flip = True  # Mirror half of the crops.
     config.balanced = False  # Draw from every domain equally often, whatever its size.
+    config.own_domain_share = config_dict.placeholder(float)  # Of the targets drawn. Unset: as often as any other.
 
     config.batch_size = config_dict.placeholder(int)  # The global batch. Unset: device_batch_size on each device.
     config.device_batch_size = 1
     config.num_epochs = 200
-    config.num_steps = config_dict.placeholder(int)  # Wins over num_epochs where set.
+    config.num_steps = config_dict.placeholder(int)  # Wins over num_epochs. Both unset: chosen for the hardware.
     config.learning_rate = 2e-4
     config.decay_fraction = 0.5  # The rate falls linearly to zero over this last part of the run.
     config.beta1 = 0.5
     config.beta2 = 0.999
+    config.average_steps = 0  # The model is the translator's running mean over about this many steps. 0: its last.
     config.buffer_size = 50  # Generated images kept on each device. 0 switches the buffer off.
 
     config.sharing = "none"  # none | partial (one encoder, two decoders) | full (one generator)
     for generator in ("translator", "reconstructor"):
         config[generator] = {
-            "width": 64,
+            "architecture": "resnet",  # resnet | unet
+            "width": 64,  # The first layer's channels. Unset: chosen for the hardware.
             "blocks": 6,
-            "conditioning": "tiled",  # tiled (joined to the input) | norm (sets each norm's scale and offset)
-            "upsampling": "transposed",  # transposed | resize (nearest neighbour, then a 3x3 convolution)
         }
     config.discriminator = {
+        "architecture": "patchgan",  # patchgan | local
         "width": 64,
-        "layers": config_dict.placeholder(int),  # Unset: six, or fewer below 128 px.
+        "layers": config_dict.placeholder(int),  # Unset: six, or fewer below 128 px; if local, down to about 8x8.
         "count": 1,  # A second one sees the image at half resolution.
+        "shift": 0.0,  # What it sees is moved at random, by up to this share of the side.
     }
 
-    # The weights of Eq. 9. Zero switches a loss off.
-    config.loss = {"adversarial": 1.0, "classification": 1.0, "cycle": 10.0, "ms_ssim": 1.0, "identity": 0.5}
+    config.loss = {  # Zero switches a loss off. The first five are the weights of Eq. 9.
+        "adversarial": 1.0,
+        "classification": 1.0,
+        "cycle": 10.0,
+        "ms_ssim": 1.0,
+        "identity": 0.5,
+        "keep": 0.0,  # On what the translator changes in a picture that is asked for its own domain.
+        "change": 0.0,  # On what it changes in any picture, and faint changes most of all.
+    }
     config.loss.colour = True  # The cycle loss is Eq. 2, a sum over colours; otherwise Eq. 1.
 
     config.convolutions = "auto"  # auto (tuned on a CPU, stock elsewhere) | tuned | stock

@@ -16,14 +16,16 @@ from g2gan_jax.errors import UserError
 _BUILT_IN = Path(paper.__file__).parent
 _BOOLEANS = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
 
-# By the last part of a key. Any other whole number is at least 1, and any other real number at least 0.
+SIZED_KEYS = ("image_size", "translator.width", "reconstructor.width", "discriminator.width")  # They may be unset.
 _CHOICES = {
     "sharing": ("none", "partial", "full"),
-    "conditioning": ("tiled", "norm"),
-    "upsampling": ("transposed", "resize"),
+    "translator.architecture": ("resnet", "unet"),
+    "reconstructor.architecture": ("resnet", "unet"),
+    "discriminator.architecture": ("patchgan", "local"),
     "convolutions": ("auto", "tuned", "stock"),
     "crop": ("random", "centre"),
 }
+# By the last part of a key. Any other whole number is at least 1, and any other real number at least 0.
 _RANGES = {
     "seed": (0, 2**31 - 1),
     "image_size": (16, 2048),
@@ -32,6 +34,9 @@ _RANGES = {
     "count": (1, 2),
     "buffer_size": (0, math.inf),
     "num_steps": (1, 2**31 - 1),
+    "average_steps": (0, math.inf),
+    "own_domain_share": (0, 1),
+    "shift": (0, 0.5),
     "decay_fraction": (0, 1),
     "beta1": (0, 0.999999),
     "beta2": (0, 0.999999),
@@ -40,11 +45,6 @@ _RANGES = {
 _INCIDENTAL_KEYS = {
     *("data", "data_help", "layout", "domain_names", "attributes", "exclusive", "skip_unreadable", "cache_dir"),
     *("convolutions", "log_every_steps", "sample_every_steps", "checkpoint_every_steps", "keep_checkpoints"),
-}
-_SHARED_KEYS = {
-    "none": (),
-    "partial": ("width", "blocks", "conditioning"),
-    "full": ("width", "blocks", "conditioning", "upsampling"),
 }
 
 
@@ -119,26 +119,33 @@ def check(config: ConfigDict) -> None:
         name, kind = key.rpartition(".")[2], _type_of(key)
         low, high = _RANGES.get(name, (1 if kind is int else 0, math.inf))
         if value is None:
-            if defaults[key] is not None:
+            if defaults[key] is not None and key not in (*SIZED_KEYS, "num_epochs"):
                 raise UserError(f"The config's {key} needs a value.")
-        elif name in _CHOICES and value not in _CHOICES[name]:
-            raise UserError(f"The config's {key} must be one of {', '.join(_CHOICES[name])}, not '{value}'.")
+        elif key in _CHOICES and value not in _CHOICES[key]:
+            raise UserError(f"The config's {key} must be one of {', '.join(_CHOICES[key])}, not '{value}'.")
         elif kind in (int, float) and not (math.isfinite(value) and low <= value <= high):
             wanted = f"from {low} to {high}" if high < math.inf else f"at least {low}"
             raise UserError(f"The config's {key} must be {wanted}, not {value}.")
 
-    if different := [
-        key for key in _SHARED_KEYS[config.sharing] if config.translator[key] != config.reconstructor[key]
-    ]:
+    pairs = {key: (config.translator[key], config.reconstructor[key]) for key in config.translator}
+    different = [key for key, pair in pairs.items() if None not in pair and pair[0] != pair[1]]
+    if different and config.sharing != "none":
         flags = " ".join(f"--config.reconstructor.{key}={config.translator[key]}" for key in different)
         raise UserError(
             f"With sharing={config.sharing} the translator and the reconstructor must agree in {', '.join(different)}. "
             f"Add {flags}, or use --config.sharing=none."
         )
-    most = config.image_size.bit_length() - 1
-    if (config.discriminator.layers or 1) > most:
+    local = config.discriminator.architecture == "local"
+    if local and config.buffer_size:
         raise UserError(
-            f"{config.image_size} px can be halved {most} times, so discriminator.layers cannot be "
+            "The local discriminator needs each picture's target, which the buffer does not keep. "
+            "Add --config.buffer_size=0."
+        )
+    # The local one needs a map of 4x4, since it leaves out the rim.
+    most = config.image_size and config.image_size.bit_length() - (3 if local else 1)
+    if most and (config.discriminator.layers or 1) > most:
+        raise UserError(
+            f"{config.image_size} px can be halved {most} times here, so discriminator.layers cannot be "
             f"{config.discriminator.layers}. Lower it, or raise image_size."
         )
 

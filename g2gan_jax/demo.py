@@ -17,8 +17,8 @@ def demo_config() -> ConfigDict:
     config = load_config("fast")
     config.image_size = SIZE
     config.num_steps = 4000
+    config.translator.width = config.discriminator.width = 24
     config.log_every_steps = 100
-    config.loss.identity, config.loss.ms_ssim = 10.0, 3.0  # A season changes colours, and no shapes.
     return config
 
 

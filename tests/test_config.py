@@ -21,7 +21,8 @@ def test_the_papers_configs_have_the_papers_values(name, size):
     assert (config.image_size, config.num_epochs, config.device_batch_size, config.buffer_size) == (size, 200, 1, 50)
     assert (config.learning_rate, config.beta1, config.beta2, config.decay_fraction) == (2e-4, 0.5, 0.999, 0.5)
     weights = {"adversarial": 1, "classification": 1, "cycle": 10, "ms_ssim": 1, "identity": 0.5, "colour": True}
-    assert config.loss.to_dict() == weights
+    assert config.loss.to_dict() == weights | {"keep": 0, "change": 0}
+    assert (config.own_domain_share, config.average_steps, config.discriminator.shift) == (None, 0, 0)
     assert config.balanced == (name in ("bu3dfe", "collection"))
 
 
@@ -40,13 +41,16 @@ def test_missing_data_says_where_to_get_it_and_where_to_put_it(g2gan, name, tmp_
         (["--config.translator=3"], "no key 'translator'"),
         (["--config.image_size", "big"], "a whole number, not 'big'"),
         (["--config.flip=maybe"], "true or false"),
-        (["--config.image_size=none"], "image_size needs a value"),
+        (["--config.zoom=none"], "zoom needs a value"),
+        (["--config.discriminator.architecture=unet"], "patchgan, local"),
+        (["--config.discriminator.architecture=local"], "--config.buffer_size=0"),
+        (["--config=fast", "--config.discriminator.layers=4"], "32 px can be halved 3 times"),
         (["--config.image_size=100000"], "from 16 to 2048"),
         (["--config.batch_size=0"], "at least 1"),
         (["--config.learning_rate=nan"], "at least 0"),
         (["--config.sharing=some"], "none, partial, full"),
         (["--config.sharing=partial", "--config.translator.blocks=9"], "--config.reconstructor.blocks=9"),
-        (["--config.sharing=full", "--config.translator.upsampling=resize"], "must agree in upsampling"),
+        (["--config.sharing=full", "--config.translator.architecture=unet"], "must agree in architecture"),
         (["--config.image_size=32", "--config.discriminator.layers=6"], "halved 5 times"),
         (["--config=papre"], "one of: ablation, alps"),
         (["--layout=zip"], "no layout 'zip'"),

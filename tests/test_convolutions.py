@@ -8,7 +8,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from g2gan_jax.model import convolutions, winograd
-from g2gan_jax.model.generator import _as_transposed
 from g2gan_jax.model.norm import instance_norm
 
 
@@ -81,7 +80,7 @@ def test_constant_planes_equal_a_tiled_label(size):
 
 def test_resize_kernel_equals_doubling_then_convolving():
     assert_same_with_gradients(
-        lambda images, kernel: convolutions.convolve_transposed(images, _as_transposed(kernel), tuned=True),
+        lambda images, kernel: convolutions.double_and_convolve(images, kernel, tuned=True),
         lambda images, kernel: lax_conv(images.repeat(2, 1).repeat(2, 2), kernel),
         (2, 13, 14, 4),
         (3, 3, 4, 5),
@@ -91,9 +90,9 @@ def test_resize_kernel_equals_doubling_then_convolving():
 def test_instance_norm_equals_its_formula_under_autodiff():
     def formula(x, scale, offset):
         normal = (x - x.mean((1, 2), keepdims=True)) / jnp.sqrt(x.var((1, 2), keepdims=True) + 1e-5)
-        return normal * scale[:, None, None] + offset[:, None, None]
+        return normal * scale + offset
 
-    assert_same_with_gradients(instance_norm, formula, (2, 5, 7, 3), (2, 3), (2, 3))
+    assert_same_with_gradients(instance_norm, formula, (2, 5, 7, 3), (3,), (3,))
 
 
 def test_tuned_is_the_default_on_a_cpu_only(monkeypatch):

@@ -22,6 +22,11 @@ def test_targets_are_uniform_over_all_domains_with_the_source_among_them():
     assert target.request.mean(0) == pytest.approx(np.full(3, 1 / 3), abs=0.02)
 
 
+def test_the_own_domain_can_be_drawn_less_often():
+    target = target_label(Domains(("a", "b", "c")), np.tile(np.float32([0, 1, 0]), (len(KEYS), 1)), KEYS, 0.1)
+    assert target.request.mean(0) == pytest.approx([0.45, 0.1, 0.45], abs=0.02)
+
+
 def test_attributes_that_a_request_leaves_out_stay_as_the_picture_has_them():
     sources = np.float32([*itertools.product((0, 1), repeat=5)] * 375)
     request, outcome = map(np.array, target_label(FACES, sources, KEYS))
@@ -45,7 +50,8 @@ def test_the_way_back_asks_for_the_sources_value_of_what_was_named():
 def test_attributes_have_a_sigmoid_each():
     logits, labels = np.random.default_rng(0).standard_normal((4, 5), np.float32), np.float32(np.tri(4, 5))
     summed = torch.nn.BCEWithLogitsLoss(reduction="sum")(torch.tensor(logits), torch.tensor(labels)).item()
-    assert classification([Verdict(None, logits)], labels, several=True) == pytest.approx(summed / 4, rel=1e-5)
+    verdict = Verdict(None, logits[:, None, None])
+    assert classification([verdict], labels, several=True) == pytest.approx(summed / 4, rel=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 from g2gan_jax import load_config
 from g2gan_jax.domains import Domains
 from g2gan_jax.model.networks import Networks
-from g2gan_jax.training.objectives import discriminator_loss, generator_loss
+from g2gan_jax.training.objectives import Batch, discriminator_loss, generator_loss
 from g2gan_jax.training.targets import Label
 from tests.conftest import tiny_config
 
@@ -36,16 +36,11 @@ def test_small_images_take_fewer_discriminator_layers(size, layers):
 
 
 def test_the_two_generators_may_differ_in_design():
-    changes = {"reconstructor.width": 6, "reconstructor.blocks": 1, "reconstructor.conditioning": "norm"}
-    networks = Networks.from_config(tiny_config(**changes, **{"reconstructor.upsampling": "resize"}), SEVEN)
-    translator, reconstructor = (networks.shapes()[0][name] for name in ("translator", "reconstructor"))
-    assert (translator["encoder"]["stem"].shape, reconstructor["encoder"]["stem"].shape) == (
-        (7, 7, 10, 2),
-        (7, 7, 3, 6),
-    )
-    assert (translator["decoder"]["up0"].shape, reconstructor["decoder"]["up0"].shape) == ((4, 4, 4, 8), (3, 3, 24, 12))
-    assert reconstructor["encoder"]["block0a_norm"]["label_scale"].shape == (7, 24)
-    assert "block0a" not in translator["encoder"]
+    changes = {"reconstructor.width": 6, "reconstructor.blocks": 1, "reconstructor.architecture": "unet"}
+    generators, _ = Networks.from_config(tiny_config(**changes), SEVEN).shapes()
+    translator, reconstructor = (generators[name]["encoder"] for name in ("translator", "reconstructor"))
+    assert (translator["stem"].shape, reconstructor["down0"].shape) == ((7, 7, 10, 2), (4, 4, 3, 6))
+    assert ("block0a" in translator, "block0a" in reconstructor) == (False, True)
 
 
 def test_initial_weights():
@@ -63,10 +58,12 @@ def loss_terms(config):
     real = np.random.default_rng(0).uniform(-1, 1, (1, 16, 16, 3)).astype(np.float32)
     source, target = (Label(*[np.eye(7, dtype=np.float32)[[i]]] * 2) for i in (0, 1))
 
+    batch = Batch(real, source, target, jax.random.split(jax.random.key(0), 1))
+
     def terms(generators, discriminator):
         fake = networks.translate(generators, real, target.request)
-        d = discriminator_loss(discriminator, networks, config, real, source, fake)
-        return d, generator_loss(generators, fake, networks, config, discriminator, real, source, target)
+        d = discriminator_loss(discriminator, fake, networks, config, batch)
+        return d, generator_loss(generators, fake, networks, config, batch, discriminator)
 
     return terms, networks.init(jax.random.key(0))
 

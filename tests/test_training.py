@@ -107,7 +107,7 @@ def test_a_finished_run_says_how_to_go_on_and_touches_nothing(g2gan, finished_ru
         (["--config.batch_size=2"], "batch_size is 1 there"),
         (["--config.num_steps=9"], "add --extend"),
         (["--config.num_steps=3", "--extend"], "num_steps is 4 there"),
-        (["--config=fast"], "image_size is 16 there"),
+        (["--config=fast"], "translator.architecture is resnet there"),
         (["--data=birds"], "trained on the domains (cat, Dog), but the data has (hen, owl)"),
     ],
 )
@@ -138,8 +138,9 @@ def test_another_dataset_with_the_same_domains_does_not_take_over_a_run(g2gan, u
 def test_a_start_that_saved_nothing_binds_nothing(g2gan, unfinished_run, pets, monkeypatch):
     shutil.rmtree(unfinished_run / "checkpoints")
     monkeypatch.setattr("g2gan_jax.training.run.run_steps", lambda *_: None)
+    monkeypatch.setattr("g2gan_jax.training.sizing.available_cores", lambda: 2)
     output = g2gan("train", f"--workdir={unfinished_run}", f"--data={pets}", "--config.batch_size=10")[1]
-    assert f"{g2gan_jax.load_config().num_epochs} steps of batch 10 at 128 px" in output
+    assert "30,000 steps of batch 10 at 32 px" in output
 
 
 def test_a_second_trainer_is_refused(g2gan, unfinished_run):
@@ -212,13 +213,7 @@ def test_a_run_without_a_buffer_resumes(pets, tmp_path):
 
 def test_the_demo_learns_the_seasons(g2gan, tmp_path):
     """With a quarter of the pixels and a part of the steps, on the tuned convolutions."""
-    flags = {
-        "image_size": 32,
-        "num_steps": 2500,
-        "discriminator.layers": 3,
-        "translator.blocks": 1,
-        "reconstructor.blocks": 1,
-    }
+    flags = {"image_size": 32, "num_steps": 1200}
     status, output = g2gan("demo", f"--workdir={tmp_path}", *(f"--config.{k}={v}" for k, v in flags.items()))
     assert status == 0
     assert output.splitlines()[-1].endswith(str(tmp_path / "seasons.png"))

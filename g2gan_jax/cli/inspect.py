@@ -5,6 +5,8 @@ import json
 
 from g2gan_jax.cli import config_flags
 
+_UNSET_SIZE = 256  # The most that training would choose.
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     config_flags.add_arguments(parser)
@@ -17,6 +19,7 @@ def run(options: argparse.Namespace) -> None:
     from g2gan_jax.data.inspection import contact_sheet, inspect, sheet_path
 
     config = config_flags.chosen(options)
+    config.image_size = config.image_size or _UNSET_SIZE
     check(config)
     sheet = sheet_path(options.sheet, config) if options.sheet else None
     inventory = inspect(config, shorter_side(config))

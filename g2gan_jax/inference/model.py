@@ -16,7 +16,7 @@ from g2gan_jax.config import shorter_side
 from g2gan_jax.domains import Domains
 from g2gan_jax.errors import UserError
 from g2gan_jax.images import read_image, resize
-from g2gan_jax.model.generator import SIZE_MULTIPLE, Generator
+from g2gan_jax.model.generator import Generator
 from g2gan_jax.model.networks import Networks, Params, run
 from g2gan_jax.model.pixels import to_floats, to_pixels
 from g2gan_jax.run_folder import FILE_NAME, read_record
@@ -59,7 +59,7 @@ class Model:
             labels = jnp.eye(count).at[labels].get(mode="fill", fill_value=jnp.nan, wrap_negative_indices=False)
         if labels.shape != (len(images), count):
             raise UserError(f"labels must be {len(images)} integers, or as many vectors of {count} floats.")
-        return run(self.generator, params, images.astype(jnp.float32), labels.astype(jnp.float32))
+        return run(self.generator, params, images.astype(jnp.float32), labels.astype(jnp.float32)).clip(-1, 1)
 
     @overload
     def translate(self, picture: PathLike | Image.Image, to: str, *, native: bool = False) -> Image.Image: ...
@@ -100,7 +100,7 @@ class Model:
 
     def _working_size(self, size: tuple[int, int]) -> tuple[int, int]:
         """The size at the model's scale. The longer side moves in steps, because every new size is compiled anew."""
-        step = SIZE_MULTIPLE * math.ceil(self.scale / 16 / SIZE_MULTIPLE)
+        step = 4 * math.ceil(self.scale / 64)
         longer = self.scale + step * round((max(size) / min(size) - 1) * self.scale / step)
         longer = min(longer, max(self.scale, MAX_NETWORK_PIXELS // self.scale))
         return (longer, self.scale) if size[0] > size[1] else (self.scale, longer)
@@ -120,6 +120,9 @@ def load(path: PathLike) -> Model:
     if step is None:
         raise UserError(f"{workdir} has no checkpoint yet. Train until the first one, or press Ctrl-C there to save.")
     networks = Networks.from_config(record.config, record.domains)
-    wanted = {"generators": {"translator": networks.shapes()[0]["translator"]}}
-    params = checkpoints.restore(workdir, step, wanted)["generators"]["translator"]
+    shapes = networks.shapes()[0]["translator"]
+    if record.config.average_steps:
+        params = checkpoints.restore(workdir, step, {"averaged": shapes})["averaged"]
+    else:
+        params = checkpoints.restore(workdir, step, {"generators": {"translator": shapes}})["generators"]["translator"]
     return Model(networks.translator, jax.device_put(params), record.domains, shorter_side(record.config))

@@ -12,9 +12,9 @@ import jax.numpy as jnp
 from g2gan_jax.model import winograd
 
 
-def normal_weights(key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
-    """A kernel from N(0, 0.02). It is drawn flat, which gives the same numbers and compiles several times faster."""
-    return 0.02 * jax.random.normal(key, (math.prod(shape),), jnp.float32).reshape(shape)
+def normal_weights(key: jax.Array, shape: tuple[int, ...], deviation: float = 0.02) -> jax.Array:
+    """A random kernel. It is drawn flat, which gives the same numbers and compiles several times faster."""
+    return deviation * jax.random.normal(key, (math.prod(shape),), jnp.float32).reshape(shape)
 
 
 def is_tuned(choice: str) -> bool:
@@ -36,6 +36,13 @@ def convolve_transposed(images: jax.Array, kernel: jax.Array, *, tuned: bool) ->
     if tuned:
         return winograd.convolve_transposed(images, kernel)
     return jax.lax.conv_transpose(images, kernel, (2, 2), ((2, 2), (2, 2)), transpose_kernel=True)
+
+
+def double_and_convolve(images: jax.Array, kernel: jax.Array, *, tuned: bool) -> jax.Array:
+    """Nearest-neighbour doubling and then a 3x3 convolution, as the transposed convolution that equals them."""
+    padded = jnp.pad(_adjoint(kernel), ((1, 1), (1, 1), (0, 0), (0, 0)))
+    rows = padded[1:] + padded[:-1]
+    return convolve_transposed(images, rows[:, 1:] + rows[:, :-1], tuned=tuned)
 
 
 def _stock(images: jax.Array, kernel: jax.Array, stride: int = 1) -> jax.Array:

@@ -1,4 +1,4 @@
-"""The paper's five losses. Images are NHWC in [-1, 1]; each loss is a mean over the batch."""
+"""The paper's five losses, and two more. Images are NHWC in [-1, 1]; each loss is a mean over the batch."""
 
 from collections.abc import Sequence
 
@@ -9,21 +9,27 @@ import optax
 from g2gan_jax.model.discriminator import Verdict
 from g2gan_jax.model.ms_ssim import ms_ssim
 
+_FAINT = 0.03  # About four grey levels.
 
-def least_squares(verdicts: Sequence[Verdict], target: float) -> jax.Array:
-    """One term of Eq. 6: mean (D_s - target)², averaged over the discriminators."""
-    return jnp.stack([jnp.square(verdict.realness - target).mean() for verdict in verdicts]).mean()
+
+def least_squares(verdicts: Sequence[Verdict], target: float, heads: jax.Array) -> jax.Array:
+    """One term of Eq. 6: mean (D_s - target)², averaged over the verdicts and over each picture's chosen `heads`."""
+    errors = jnp.stack([jnp.square(verdict.realness - target).mean((1, 2)) for verdict in verdicts])
+    return errors.mean(-1, where=heads > 0).mean()
 
 
 def classification(verdicts: Sequence[Verdict], labels: jax.Array, *, several: bool = False) -> jax.Array:
-    """One term of Eq. 7: the cross-entropy of D_c with the label vectors, averaged over the discriminators.
+    """One term of Eq. 7: the cross-entropy of D_c with the label vectors, averaged over the verdicts.
 
     Where a picture can have `several` attributes, each has a sigmoid of its own, and their cross-entropies are summed.
     """
-    logits = jnp.stack([verdict.logits for verdict in verdicts])
-    if several:
-        return optax.sigmoid_binary_cross_entropy(logits, labels).sum(-1).mean()
-    return optax.softmax_cross_entropy(logits, labels).mean()
+
+    def cross_entropy(logits: jax.Array) -> jax.Array:
+        if several:
+            return optax.sigmoid_binary_cross_entropy(logits, labels[:, None, None]).sum(-1).mean()
+        return optax.softmax_cross_entropy(logits, labels[:, None, None]).mean()
+
+    return jnp.stack([cross_entropy(verdict.logits) for verdict in verdicts]).mean()
 
 
 def absolute_error(output: jax.Array, images: jax.Array) -> jax.Array:
@@ -39,3 +45,13 @@ def colour_cycle(back: jax.Array, images: jax.Array) -> jax.Array:
 def dissimilarity(back: jax.Array, images: jax.Array) -> jax.Array:
     """One minus Eq. 5, on images mapped to [0, 1]."""
     return 1 - ms_ssim((back + 1) / 2, (images + 1) / 2).mean()
+
+
+def keep(fake: jax.Array, images: jax.Array, own: jax.Array) -> jax.Array:
+    """Eq. 8 for the translator, with no pass of its own: it counts the pictures whose target was their `own` label."""
+    return (jnp.abs(fake - images).mean((1, 2, 3)) * own).mean()
+
+
+def change(fake: jax.Array, images: jax.Array) -> jax.Array:
+    """Grows with the logarithm of each pixel's change, so a faint one everywhere costs more than a bold local one."""
+    return jnp.log1p(jnp.abs(fake - images).mean(-1) / _FAINT).mean()

@@ -35,11 +35,13 @@ class Networks:
 
     @classmethod
     def from_config(cls, config: ConfigDict, domains: Domains) -> "Networks":
-        tuned = is_tuned(config.convolutions)
+        tuned, chosen = is_tuned(config.convolutions), config.discriminator
         return cls(
-            Generator(Design(**config.translator), tuned),
-            Generator(Design(**config.reconstructor), tuned),
-            Discriminator(config.discriminator.width, _layers(config), len(domains.names), tuned),
+            Generator(Design.for_size(config.image_size, **config.translator), tuned),
+            Generator(Design.for_size(config.image_size, **config.reconstructor), tuned),
+            Discriminator(
+                chosen.architecture, chosen.width, _layers(config), len(domains.names), domains.attributes, tuned
+            ),
             domains,
             config.sharing,
             config.image_size,
@@ -80,7 +82,8 @@ def run(network: nn.Module, params: Params, *inputs: jax.Array) -> Any:
 
 
 def _layers(config: ConfigDict) -> tuple[int, ...]:
-    """Each discriminator's depth. Where we choose it, the last feature map is at least 2x2."""
-    most = config.image_size.bit_length() - 2
-    first = config.discriminator.layers or min(6, most)
+    """Each discriminator's depth. Where we choose it, the last feature map is at least 2x2, or 4x4 if local."""
+    local = config.discriminator.architecture == "local"
+    most = config.image_size.bit_length() - 2 - local
+    first = config.discriminator.layers or (most - 1 if local else min(6, most))
     return (first, min(first, most - 1))[: config.discriminator.count]

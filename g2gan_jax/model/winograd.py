@@ -20,17 +20,18 @@ Pair = tuple[int, ...]  # Down, then across.
 _OUTPUTS = 4  # Output pixels along a tile's side.
 _POINTS = (0.0, 1.0, -1.0, 0.5, -2.0, 2.0, -0.5, 4.0)  # Where the polynomials are evaluated, besides infinity.
 _MIN_PIXELS = 256  # Output pixels an image, times the stride, from which transforming the kernel each time pays.
+_SMALL_KERNEL = 128 * 128  # Inputs times outputs. Its transform stays in cache, so the whole batch's pixels count.
 
 
 def convolve(images: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
     """A 3x3 stride-1 or 4x4 stride-2 convolution with one pixel of zero padding."""
-    chosen = _plan_for_training(images.shape[1:3], kernel.shape[0], stride)
+    chosen = _plan_for_training(len(images), images.shape[1:3], kernel.shape, stride)
     return chosen.convolve(images, chosen.filters(kernel))
 
 
 def convolve_transposed(images: jax.Array, kernel: jax.Array) -> jax.Array:
     """The transpose of `convolve(., kernel, 2)`: the same steps backwards."""
-    chosen = _plan_for_training((2 * images.shape[1], 2 * images.shape[2]), kernel.shape[0], 2)
+    chosen = _plan_for_training(len(images), (2 * images.shape[1], 2 * images.shape[2]), kernel.shape, 2)
     products = _transform(chosen.output_matrix.T, cut(images, chosen.outputs))
     tiles = _multiply(products, chosen.filters(kernel).mT)
     return join(_transform(chosen.input_matrix.T, tiles), chosen.inputs)
@@ -83,9 +84,11 @@ def _along(size: int, side: int, padding: int, outputs: int, stride: int) -> tup
     return *axes, [np.linalg.inv(evaluate(cells)).T, evaluate(side // depth), evaluate(outputs).T]
 
 
-def _plan_for_training(image: Pair, side: int, stride: int) -> Plan:
+def _plan_for_training(batch: int, image: Pair, kernel: tuple[int, ...], stride: int) -> Plan:
+    side, _, channels, features = kernel
     height, width = ((n + 2 - side) // stride + 1 for n in image)
-    outputs = _OUTPUTS if height * width >= _MIN_PIXELS * stride else 1
+    pixels = height * width * (batch if channels * features <= _SMALL_KERNEL else 1)
+    outputs = _OUTPUTS if pixels >= _MIN_PIXELS * stride else 1
     return plan(image, (side, side), (1, 1), (outputs, outputs), stride)
 
 

@@ -64,9 +64,8 @@ def run_steps(
                 summaries.count(_finite(workdir, *running.pop(0)))
             scores = {}
             if sample:
-                model = Model(
-                    networks.translator, state.generators["translator"], networks.domains, shorter_side(config)
-                )
+                params = state.averaged or state.generators["translator"]
+                model = Model(networks.translator, params, networks.domains, shorter_side(config))
                 summaries.sample(step, model, sample_inputs)
                 scores = held_out_score(model)
             if log:

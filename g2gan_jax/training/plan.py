@@ -1,4 +1,4 @@
-"""Fixing a run's batch and length at its first start, and holding later starts to what was fixed."""
+"""Fixing a run's sizes, batch and length at its first start, and holding later starts to what was fixed."""
 
 import copy
 import math
@@ -6,17 +6,19 @@ from pathlib import Path
 
 from ml_collections import ConfigDict
 
-from g2gan_jax.config import recipe
+from g2gan_jax.config import SIZED_KEYS, check, flatten, recipe
 from g2gan_jax.data.layouts.listing import Listing
 from g2gan_jax.errors import UserError
 from g2gan_jax.run_folder import FILE_NAME, Record
+from g2gan_jax.training.sizing import suited_to_hardware
 
 _LENGTH_KEYS = {"num_steps", "num_epochs"}
 
 
 def settle(config: ConfigDict, listing: Listing, devices: int, previous: Record | None) -> ConfigDict:
-    """A copy of the config with `batch_size` and `num_steps` filled in, as the run has them if it has begun."""
+    """A copy of the config with its sizes, batch and steps filled in, as the run has them if it has begun."""
     config = copy.deepcopy(config)
+    _fill_sizes(config, listing, previous)
     if config.batch_size is None:
         config.batch_size = previous.config.batch_size if previous else config.device_batch_size * devices
     if config.batch_size % devices:
@@ -30,6 +32,19 @@ def settle(config: ConfigDict, listing: Listing, devices: int, previous: Record 
         pictures = sum(example.split == "train" for example in listing.examples)
         config.num_steps = math.ceil(config.num_epochs * pictures / config.batch_size)
     return config
+
+
+def _fill_sizes(config: ConfigDict, listing: Listing, previous: Record | None) -> None:
+    if config.sharing != "none":  # One width then stands for both.
+        widths = config.translator.width, config.reconstructor.width
+        config.translator.width = config.reconstructor.width = widths[0] or widths[1]
+    given = flatten(config.to_dict())
+    if unset := [key for key in (*SIZED_KEYS, *["num_steps"] * (config.num_epochs is None)) if given[key] is None]:
+        values = flatten(previous.config.to_dict()) if previous else suited_to_hardware(listing)
+        config.update_from_flattened_dict({key: values[key] for key in unset})
+        check(config)
+        if not previous:
+            print(f"Chosen for this machine: {' '.join(f'--config.{key}={values[key]}' for key in unset)}")
 
 
 def refuse_contradictions(config: ConfigDict, listing: Listing, previous: Record, workdir: Path, extend: bool) -> None:

@@ -24,6 +24,7 @@ class State:
     discriminator: Params
     generators_adam: optax.ScaleByAdamState
     discriminator_adam: optax.ScaleByAdamState
+    averaged: Params  # The translator's running mean. It is empty unless the config has `average_steps`.
 
 
 def learning_rate(config: ConfigDict) -> optax.Schedule:
@@ -36,10 +37,20 @@ def adam(config: ConfigDict) -> optax.GradientTransformation:
     return optax.scale_by_adam(config.beta1, config.beta2)
 
 
+def running_mean(config: ConfigDict, state: State, translator: Params) -> Params:
+    """The next `averaged`. Early on it looks back over only a tenth of the run, so it soon forgets the random start."""
+    if not config.average_steps:
+        return {}
+    weight = jnp.maximum(1 / config.average_steps, 10 / (state.step + 10))
+    return jax.tree.map(lambda mean, new: mean + weight * (new - mean), state.averaged, translator)
+
+
 def initial_state(config: ConfigDict, networks: Networks, devices: int) -> tuple[State, ImageBuffer]:
     """Fresh weights, and an empty buffer for each device."""
-    params = networks.init(jax.random.key(config.seed))
-    state = State(jnp.zeros((), jnp.int32), *params, *map(adam(config).init, params))
+    generators, discriminator = networks.init(jax.random.key(config.seed))
+    moments = adam(config).init(generators), adam(config).init(discriminator)
+    averaged = jax.tree.map(jnp.copy, generators["translator"]) if config.average_steps else {}
+    state = State(jnp.zeros((), jnp.int32), generators, discriminator, *moments, averaged)
     shape = (devices, config.buffer_size, config.image_size, config.image_size, 3)
     return state, ImageBuffer(jnp.zeros(shape), jnp.zeros(devices, jnp.int32))
 

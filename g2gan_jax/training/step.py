@@ -11,8 +11,8 @@ from ml_collections import ConfigDict
 from g2gan_jax.model.networks import Networks, Params
 from g2gan_jax.model.pixels import to_floats
 from g2gan_jax.training.image_buffer import ImageBuffer
-from g2gan_jax.training.objectives import Losses, discriminator_loss, generator_loss
-from g2gan_jax.training.state import State, adam, learning_rate
+from g2gan_jax.training.objectives import Batch, Losses, discriminator_loss, generator_loss
+from g2gan_jax.training.state import State, adam, learning_rate, running_mean
 from g2gan_jax.training.targets import source_label, target_label
 
 AXIS = "devices"
@@ -22,28 +22,27 @@ def train_step(
     networks: Networks, config: ConfigDict, state: State, buffer: ImageBuffer, pixels: jax.Array, labels: jax.Array
 ) -> tuple[State, ImageBuffer, Losses]:
     """One device's step on its uint8 images and their label vectors."""
-    target_keys, buffer_keys = picture_keys(config.seed, state.step, jax.lax.axis_index(AXIS), len(pixels))
-    target = target_label(networks.domains, labels, target_keys)
-    real, source = to_floats(pixels), source_label(networks.domains, labels, target)
+    target_keys, buffer_keys, shift_keys = picture_keys(config.seed, state.step, jax.lax.axis_index(AXIS), len(pixels))
+    target = target_label(networks.domains, labels, target_keys, config.own_domain_share)
+    batch = Batch(to_floats(pixels), source_label(networks.domains, labels, target), target, shift_keys)
     update = functools.partial(_update, config, learning_rate(config)(state.step))
 
     # Translate once. The same pass serves both updates.
-    fake, through_translator = jax.vjp(lambda p: networks.translate(p, real, target.request), state.generators)
+    fake, through_translator = jax.vjp(lambda p: networks.translate(p, batch.real, target.request), state.generators)
     buffer, buffered = buffer.exchange(fake, buffer_keys)
 
-    grads, d_losses = jax.grad(discriminator_loss, has_aux=True)(
-        state.discriminator, networks, config, real, source, buffered
-    )
+    grads, d_losses = jax.grad(discriminator_loss, has_aux=True)(state.discriminator, buffered, networks, config, batch)
     discriminator, discriminator_adam = update(state.discriminator, state.discriminator_adam, grads)
 
     # The generators face the updated discriminator, and share one backward pass.
     (grads, fake_grad), g_losses = jax.grad(generator_loss, (0, 1), has_aux=True)(
-        state.generators, fake, networks, config, discriminator, real, source, target
+        state.generators, fake, networks, config, batch, discriminator
     )
     grads = jax.tree.map(jnp.add, grads, *through_translator(fake_grad))
     generators, generators_adam = update(state.generators, state.generators_adam, grads)
 
-    state = State(state.step + 1, generators, discriminator, generators_adam, discriminator_adam)
+    averaged = running_mean(config, state, generators["translator"])
+    state = State(state.step + 1, generators, discriminator, generators_adam, discriminator_adam, averaged)
     return state, buffer, _average(d_losses | g_losses)
 
 
@@ -54,10 +53,10 @@ def parallel_step(networks: Networks, config: ConfigDict) -> Any:
 
 
 def picture_keys(seed: int, step: jax.Array, device: jax.Array, batch: int) -> jax.Array:
-    """Two keys (2, batch) for each picture. They go by its place in the global batch, however that is divided."""
+    """Three keys (3, batch) for each picture. They go by its place in the global batch, however that is divided."""
     key = jax.random.fold_in(jax.random.key(seed), step)
     places = device * batch + jnp.arange(batch)
-    return jax.vmap(lambda place: jax.random.split(jax.random.fold_in(key, place)), out_axes=1)(places)
+    return jax.vmap(lambda place: jax.random.split(jax.random.fold_in(key, place), 3), out_axes=1)(places)
 
 
 def _update(

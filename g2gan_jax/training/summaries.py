@@ -1,8 +1,8 @@
 """What a run shows of itself: the progress bar, `metrics.jsonl`, TensorBoard and the sample grids."""
 
 import json
-import time
 from pathlib import Path
+from time import perf_counter
 
 import numpy as np
 from tqdm import tqdm
@@ -31,7 +31,8 @@ class Summaries:
             desc="Training", total=num_steps, initial=first_step, unit="step", smoothing=0.02, disable=None
         )
         self._pending: list[dict[str, float]] = []
-        self._since = time.perf_counter()
+        self._since = perf_counter()
+        self._foretold = False
 
     def count(self, losses: dict[str, float]) -> None:
         """Notes one finished step."""
@@ -40,7 +41,7 @@ class Summaries:
 
     def log(self, step: int, learning_rate: float, scores: dict[str, float]) -> None:
         """Writes the mean of each loss over the steps since the last line, and any held-out scores."""
-        now, steps = time.perf_counter(), len(self._pending)
+        now, steps = perf_counter(), len(self._pending)
         losses = {name: sum(each[name] for each in self._pending) / steps for name in self._pending[0]}
         values = {"seconds_per_step": (now - self._since) / steps, "learning_rate": learning_rate} | losses | scores
         self._pending, self._since = [], now
@@ -48,11 +49,14 @@ class Summaries:
             print(json.dumps({"step": step} | values), file=file)
         self._board.scalars(step, values)
 
+        left = (self._bar.total - step) * values["seconds_per_step"]
+        if not self._foretold and left > 60:
+            self._bar.write(f"At this pace, it will take about {_spoken(left)} more.")
+        self._foretold = True
         brief = ", ".join(f"{name} {losses[name]:.3f}" for name in ("d_adversarial", "g_cycle") if name in losses)
         self._bar.set_postfix_str(brief, refresh=False)
         if self._bar.disable:  # No terminal, as under a scheduler: a line instead of the bar.
-            left = tqdm.format_interval((self._bar.total - step) * values["seconds_per_step"])
-            print(f"Step {step:,} of {self._bar.total:,}, {left} left: {brief}", flush=True)
+            print(f"Step {step:,} of {self._bar.total:,}, {tqdm.format_interval(left)} left: {brief}", flush=True)
         if scores:
             self._bar.write(f"Step {step:,}, {describe(scores)}")
 
@@ -65,3 +69,7 @@ class Summaries:
     def close(self) -> None:
         self._bar.close()
         self._board.close()
+
+
+def _spoken(seconds: float) -> str:
+    return f"{seconds / 60:.0f} min" if seconds < 2 * 3600 else f"{seconds / 3600:.1f} hours"

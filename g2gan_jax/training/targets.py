@@ -19,15 +19,21 @@ class Label(NamedTuple):
     outcome: jax.Array
 
 
-def target_label(domains: Domains, labels: jax.Array, keys: jax.Array) -> Label:
+def target_label(domains: Domains, labels: jax.Array, keys: jax.Array, own_share: float | None = None) -> Label:
     """z_y, from one key for each picture.
 
-    A domain is uniform over all of them, the picture's own included. An attribute, or an exclusive group of them, is
-    kept half of the time; otherwise it is turned on or off, or one of the group is turned on, with equal chances.
+    A domain is uniform over all of them, the picture's own included, unless `own_share` gives that one's chance. An
+    attribute, or an exclusive group of them, is kept half of the time; otherwise it is turned on or off, or one of the
+    group is turned on, with equal chances.
     """
     count = len(domains.names)
     if not domains.attributes:
-        target = jax.nn.one_hot(jax.vmap(lambda key: jax.random.randint(key, (), 0, count))(keys), count)
+        if own_share is None:
+            drawn = jax.vmap(lambda key: jax.random.randint(key, (), 0, count))(keys)
+        else:
+            chances = jnp.where(labels > 0, own_share, (1 - own_share) / (count - 1))
+            drawn = jax.vmap(jax.random.categorical)(keys, jnp.log(chances))
+        target = jax.nn.one_hot(drawn, count)
         return Label(target, target)
     rivals = domains.rivals()
     group = rivals | np.eye(count, dtype=bool)

@@ -1,0 +1,56 @@
+"""The two halves of the paper's generator."""
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+
+from g2gan_jax.model.convolutions import convolve, convolve_constant, convolve_transposed, normal_weights
+from g2gan_jax.model.norm import InstanceNorm
+
+HALVINGS = 2
+
+
+class _Half(nn.Module):
+    width: int
+    blocks: int
+    halvings: int
+    tuned: bool
+
+    def kernel(self, name: str, side: int, *channels: int) -> jax.Array:
+        return self.param(name, normal_weights, (side, side, *channels))
+
+    def norm(self, name: str, features: jax.Array) -> jax.Array:
+        return InstanceNorm(name=f"{name}_norm")(features)
+
+    def layer(self, name: str, x: jax.Array, side: int, outputs: int, stride: int = 1) -> jax.Array:
+        kernel = self.kernel(name, side, x.shape[-1], outputs)
+        return self.norm(name, convolve(x, kernel, stride=stride, tuned=self.tuned))
+
+
+class Encoder(_Half):
+    """A 7x7 layer to `width` channels, the halvings, which double them, and the residual blocks."""
+
+    @nn.compact
+    def __call__(self, images: jax.Array, labels: jax.Array) -> jax.Array:
+        # The same as convolving the image with the tiled label joined after its colours.
+        kernel = self.kernel("stem", 7, 3 + labels.shape[-1], self.width)
+        x = convolve(images, kernel[:, :, :3], tuned=self.tuned)
+        x += convolve_constant(labels, kernel[:, :, 3:], images.shape[1:3])
+        x = nn.relu(self.norm("stem", x))
+        for i in range(self.halvings):
+            x = nn.relu(self.layer(f"down{i}", x, 4, 2 * x.shape[-1], stride=2))
+        for i in range(self.blocks):
+            inner = nn.relu(self.layer(f"block{i}a", x, 3, x.shape[-1]))
+            x += self.layer(f"block{i}b", inner, 3, x.shape[-1])
+        return x
+
+
+class Decoder(_Half):
+    """The doublings, and a 7x7 layer to colours. It does not see the label."""
+
+    @nn.compact
+    def __call__(self, x: jax.Array, labels: jax.Array) -> jax.Array:
+        for i in range(self.halvings):
+            kernel = self.kernel(f"up{i}", 4, x.shape[-1] // 2, x.shape[-1])
+            x = nn.relu(self.norm(f"up{i}", convolve_transposed(x, kernel, tuned=self.tuned)))
+        return jnp.tanh(convolve(x, self.kernel("colours", 7, x.shape[-1], 3), tuned=self.tuned))

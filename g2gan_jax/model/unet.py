@@ -1,0 +1,69 @@
+"""The two halves of `fast`'s generator: a U-Net that paints over its input.
+
+It has no norms, so it keeps a picture's own brightness, and each output pixel depends only on its surroundings.
+"""
+
+import functools
+
+import flax.linen as nn
+import jax
+
+from g2gan_jax.model.convolutions import convolve, double_and_convolve, normal_weights
+from g2gan_jax.model.scaled import RELU_GAIN, ScaledLayers, activate
+
+_BRANCH = 0.7  # The weight of a residual branch or a skip.
+
+
+class _Half(ScaledLayers):
+    blocks: int
+    halvings: int
+
+    def steer(self, name: str, x: jax.Array, labels: jax.Array) -> jax.Array:
+        """The label sets each channel's scale and offset."""
+        channels, zeros = x.shape[-1], nn.initializers.zeros
+        by_label, spread = (labels.shape[-1], channels), functools.partial(normal_weights, deviation=0.3)
+        scale = 1 + self.param(f"{name}_scale", zeros, (channels,))
+        scale += labels @ self.param(f"{name}_label_scale", zeros, by_label)
+        offset = self.param(f"{name}_offset", zeros, (channels,))
+        offset += labels @ self.param(f"{name}_label_offset", spread, by_label)
+        return x * scale[:, None, None] + offset[:, None, None]
+
+    def layer(self, name: str, x: jax.Array, labels: jax.Array, gain: float = RELU_GAIN) -> jax.Array:
+        kernel = self.kernel(name, 3, 3, x.shape[-1], x.shape[-1], gain=gain)
+        return self.steer(name, convolve(x, kernel, tuned=self.tuned), labels)
+
+    def double(self, name: str, x: jax.Array, outputs: int, deviation: float = 1.0) -> jax.Array:
+        kernel = self.kernel(name, 3, 3, x.shape[-1], outputs, gain=1.0, deviation=deviation)
+        return double_and_convolve(x, kernel, tuned=self.tuned)
+
+
+class Encoder(_Half):
+    """The halvings and the residual blocks. It gives the image itself, and the features at each size below it."""
+
+    @nn.compact
+    def __call__(self, images: jax.Array, labels: jax.Array) -> list[jax.Array]:
+        maps = [images]
+        for level in range(self.halvings):
+            maps.append(activate(self.steer(f"down{level}", self.halve(level, maps[-1]), labels)))
+        for i in range(self.blocks):
+            inner = activate(self.layer(f"block{i}a", maps[-1], labels))
+            maps[-1] += _BRANCH * self.layer(f"block{i}b", inner, labels, gain=1.0)
+        return maps
+
+
+class Decoder(_Half):
+    """The doublings. The last gives each pixel new colours, and a mask that says how much of the old ones to take away.
+
+    The mask is linear: through a sigmoid it would close early in training, and no gradient would open it again.
+    """
+
+    @nn.compact
+    def __call__(self, maps: list[jax.Array], labels: jax.Array) -> jax.Array:
+        images, *skips, x = maps
+        for level, skip in reversed(list(enumerate(skips))):
+            x = activate(
+                self.steer(f"up{level}", self.double(f"up{level}", x, skip.shape[-1]), labels) + _BRANCH * skip
+            )
+        x = activate(self.layer("detail", x, labels))
+        paint = self.double("paint", x, 4, deviation=0.2) + self.param("paint_offset", nn.initializers.zeros, (4,))
+        return images * (1 - paint[..., 3:]) + paint[..., :3]

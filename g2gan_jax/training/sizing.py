@@ -1,0 +1,32 @@
+"""The resolution, width and length that suit the hardware, for a config that leaves them unset."""
+
+import contextlib
+import statistics
+
+import jax
+
+from g2gan_jax.data.inventory import evenly
+from g2gan_jax.data.layouts.listing import Listing
+from g2gan_jax.data.survey import available_cores, read_example
+from g2gan_jax.images import UnreadableImageError
+
+_MANY_CORES = 16
+# The image size and the steps.
+_SMALL_CPU, _LARGE_CPU, _ACCELERATOR = (64, 30_000), (128, 40_000), (256, 100_000)
+_WIDTHS = {"cpu": 24, "accelerator": 32}
+_SMALLEST, _PICTURES_TRIED = 32, 32
+
+
+def suited_to_hardware(listing: Listing) -> dict[str, int]:
+    """Values for the config's `SIZED_KEYS`, and for `num_steps`. The size is halved while most pictures are smaller."""
+    cpu = jax.default_backend() == "cpu"
+    size, steps = _ACCELERATOR if not cpu else _LARGE_CPU if available_cores() >= _MANY_CORES else _SMALL_CPU
+    sides = []
+    for example in evenly(listing.examples, _PICTURES_TRIED):
+        with contextlib.suppress(UnreadableImageError):  # They are all named later.
+            sides.append(min(read_example(listing, example, _SMALLEST)[1]))
+    while size > max(_SMALLEST, statistics.median(sides or [size])):
+        size //= 2
+    width = _WIDTHS["cpu" if cpu else "accelerator"]
+    widths = {f"{network}.width": width for network in ("translator", "reconstructor", "discriminator")}
+    return {"image_size": size, **widths, "num_steps": steps}
