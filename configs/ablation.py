@@ -6,7 +6,7 @@ loss, C the colour cycle loss and D the second discriminator.
 
 from ml_collections import ConfigDict
 
-from g2gan_jax.config import load_config
+from g2gan_jax.config import flatten, load_config
 from g2gan_jax.errors import UserError
 
 _NO_I = {"loss.identity": 0.0}
@@ -33,5 +33,9 @@ def get_config(choice: str = "all") -> ConfigDict:
     if row.lower() not in ROWS:
         raise UserError(f"The ablation has no row '{row}'. It has: {', '.join(ROWS)}.")
     config = load_config(base or "paper")
-    config.update_from_flattened_dict({"sharing": "none", "discriminator.count": 2} | ROWS[row.lower()])
+    config.update_from_flattened_dict({"sharing": "none", "discriminator.count": 2})
+    full, changes = flatten(config.to_dict()), ROWS[row.lower()]
+    if same := [key for key, value in changes.items() if full[key] == value]:
+        raise UserError(f"{base} already does without {', '.join(same)}, so it has no row '{row}'. Leave that row out.")
+    config.update_from_flattened_dict(changes)
     return config

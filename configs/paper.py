@@ -37,12 +37,12 @@ def get_config() -> ConfigDict:
     config.sharing = "none"  # none | partial (one encoder, two decoders) | full (one generator)
     for generator in ("translator", "reconstructor"):
         config[generator] = {
-            "architecture": "resnet",  # resnet | unet
+            "architecture": "resnet",  # resnet | unet, which needs a learning rate like that of `fast`
             "width": 64,  # The first layer's channels. Unset: chosen for the hardware.
             "blocks": 6,
         }
     config.discriminator = {
-        "architecture": "patchgan",  # patchgan | local
+        "architecture": "patchgan",  # patchgan | local, which needs the same
         "width": 64,
         "layers": config_dict.placeholder(int),  # Unset: six, or fewer below 128 px; if local, down to about 8x8.
         "count": 1,  # A second one sees the image at half resolution.

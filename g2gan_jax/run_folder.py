@@ -18,7 +18,7 @@ METRICS_FILE = "metrics.jsonl"
 
 @dataclasses.dataclass(frozen=True)
 class Record:
-    """The config with `batch_size` and `num_steps` filled in, the domains, and a digest of the training pictures."""
+    """The config with its sizes, batch and steps filled in, the domains, and a digest of the training pictures."""
 
     config: ConfigDict
     domains: Domains

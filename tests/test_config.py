@@ -108,3 +108,11 @@ def test_the_sharing_rows_have_two_discriminators_and_stargan_has_one():
 def test_capacity_prints_table_5(g2gan):
     _, text = g2gan("capacity")
     assert [line.split("|")[-2].strip() for line in text.splitlines()[2:]] == ["53.2M", "53.2M", "53.8M", "61.6M"]
+
+
+def test_the_papers_experiments_do_not_quietly_repeat_the_default_recipe(g2gan):
+    assert (load_config("stargan:fast").loss.keep, load_config("stargan:fast").loss.change) == (0, 0)
+    with pytest.raises(UserError, match=r"already does without loss\.identity"):
+        load_config("ablation:all-i,fast")
+    status, output = g2gan("capacity", "--config=fast")
+    assert (status, "leaves image_size" in output) == (1, True)

@@ -27,6 +27,12 @@ def test_the_own_domain_can_be_drawn_less_often():
     assert target.request.mean(0) == pytest.approx([0.45, 0.1, 0.45], abs=0.02)
 
 
+def test_a_share_of_the_pictures_keeps_all_attributes_however_many_there_are():
+    many = Domains(tuple(map(str, range(30))), attributes=True)
+    target = target_label(many, np.ones((len(KEYS), 30), np.float32), KEYS, 0.2)
+    assert (target.request == 0).all(1).mean() == pytest.approx(0.2, abs=0.02)
+
+
 def test_attributes_that_a_request_leaves_out_stay_as_the_picture_has_them():
     sources = np.float32([*itertools.product((0, 1), repeat=5)] * 375)
     request, outcome = map(np.array, target_label(FACES, sources, KEYS))

@@ -5,7 +5,7 @@ import json
 
 from g2gan_jax.cli import config_flags
 
-_UNSET_SIZE = 256  # The most that training would choose.
+_UNSET_SIZE = 256  # Any size finds the same problems.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,8 +19,8 @@ def run(options: argparse.Namespace) -> None:
     from g2gan_jax.data.inspection import contact_sheet, inspect, sheet_path
 
     config = config_flags.chosen(options)
-    config.image_size = config.image_size or _UNSET_SIZE
     check(config)
+    config.image_size = config.image_size or _UNSET_SIZE
     sheet = sheet_path(options.sheet, config) if options.sheet else None
     inventory = inspect(config, shorter_side(config))
     listing, sizes = inventory.listing, inventory.sizes()

@@ -100,7 +100,7 @@ class Model:
 
     def _working_size(self, size: tuple[int, int]) -> tuple[int, int]:
         """The size at the model's scale. The longer side moves in steps, because every new size is compiled anew."""
-        step = 4 * math.ceil(self.scale / 64)
+        step = 4 * math.ceil(self.scale / 16 / 4)  # A sixteenth of the scale, in whole fours.
         longer = self.scale + step * round((max(size) / min(size) - 1) * self.scale / step)
         longer = min(longer, max(self.scale, MAX_NETWORK_PIXELS // self.scale))
         return (longer, self.scale) if size[0] > size[1] else (self.scale, longer)

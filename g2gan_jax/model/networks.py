@@ -82,7 +82,7 @@ def run(network: nn.Module, params: Params, *inputs: jax.Array) -> Any:
 
 
 def _layers(config: ConfigDict) -> tuple[int, ...]:
-    """Each discriminator's depth. Where we choose it, the last feature map is at least 2x2, or 4x4 if local."""
+    """Each discriminator's depth. Where we choose it, the last map is at least 2x2, or about 8x8 if local."""
     local = config.discriminator.architecture == "local"
     most = config.image_size.bit_length() - 2 - local
     first = config.discriminator.layers or (most - 1 if local else min(6, most))

@@ -14,7 +14,7 @@ _MANY_CORES = 16
 # The image size and the steps.
 _SMALL_CPU, _LARGE_CPU, _ACCELERATOR = (64, 30_000), (128, 40_000), (256, 100_000)
 _WIDTHS = {"cpu": 24, "accelerator": 32}
-_SMALLEST, _PICTURES_TRIED = 32, 32
+_SMALLEST, _MOST_ENLARGING, _PICTURES_TRIED = 32, 1.1, 32
 
 
 def suited_to_hardware(listing: Listing) -> dict[str, int]:
@@ -25,7 +25,7 @@ def suited_to_hardware(listing: Listing) -> dict[str, int]:
     for example in evenly(listing.examples, _PICTURES_TRIED):
         with contextlib.suppress(UnreadableImageError):  # They are all named later.
             sides.append(min(read_example(listing, example, _SMALLEST)[1]))
-    while size > max(_SMALLEST, statistics.median(sides or [size])):
+    while size > max(_SMALLEST, _MOST_ENLARGING * statistics.median(sides or [size])):
         size //= 2
     width = _WIDTHS["cpu" if cpu else "accelerator"]
     widths = {f"{network}.width": width for network in ("translator", "reconstructor", "discriminator")}

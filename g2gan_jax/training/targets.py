@@ -24,7 +24,7 @@ def target_label(domains: Domains, labels: jax.Array, keys: jax.Array, own_share
 
     A domain is uniform over all of them, the picture's own included, unless `own_share` gives that one's chance. An
     attribute, or an exclusive group of them, is kept half of the time; otherwise it is turned on or off, or one of the
-    group is turned on, with equal chances.
+    group is turned on, with equal chances. Before that, `own_share` of the pictures keep all their attributes.
     """
     count = len(domains.names)
     if not domains.attributes:
@@ -39,6 +39,9 @@ def target_label(domains: Domains, labels: jax.Array, keys: jax.Array, own_share
     group = rivals | np.eye(count, dtype=bool)
     leader, place, size = group.argmax(1), np.tril(rivals).sum(1), group.sum(1)
     chance = jax.vmap(lambda key: jax.random.uniform(key, (count,), minval=-1))(keys)[:, leader]
+    if own_share:
+        keep_all = jax.vmap(lambda key: jax.random.bernoulli(jax.random.fold_in(key, 1), own_share, (1,)))(keys)
+        chance = jnp.where(keep_all, -1, chance)
     choice = jnp.floor(chance * np.maximum(size, 2))  # Negative means keep.
     request = jnp.where(choice == place, 1.0, jnp.where((size == 1) & (choice == 1), -1.0, 0.0))
     return Label(request, jnp.where(choice < 0, labels, request > 0))
