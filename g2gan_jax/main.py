@@ -38,6 +38,16 @@ _COMMANDS = {
 
 def run(arguments: Sequence[str]) -> int:
     """Carries out a command line, and returns its exit status."""
+    return _carry_out(_parse(arguments))
+
+
+def main() -> None:
+    options = _parse(sys.argv[1:])
+    process.set_up()
+    sys.exit(_carry_out(options))
+
+
+def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="g2gan", description="G²GAN: multi-domain unpaired image-to-image translation. With no command, it trains."
     )
@@ -49,7 +59,10 @@ def run(arguments: Sequence[str]) -> int:
 
     if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help", "--version")):
         arguments = ["train", *arguments]
-    options = parser.parse_args(config_flags.gather_overrides(arguments))
+    return parser.parse_args(config_flags.gather_overrides(arguments))
+
+
+def _carry_out(options: argparse.Namespace) -> int:
     try:
         _COMMANDS[options.command].run(options)
     except (UserError, DivergedError, OSError) as error:
@@ -58,11 +71,6 @@ def run(arguments: Sequence[str]) -> int:
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     return 0
-
-
-def main() -> None:
-    process.set_up()
-    sys.exit(run(sys.argv[1:]))
 
 
 if __name__ == "__main__":

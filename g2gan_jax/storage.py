@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import functools
+import hashlib
 import io
 import os
 import re
@@ -61,6 +62,11 @@ def local_path(path: PathLike) -> Path:
 def local_cache(cache_dir: str = "") -> Path:
     """The config's `cache_dir` if that is on this machine, and otherwise g2gan in the user's cache folder."""
     return local_path(cache_dir if cache_dir and not in_bucket(cache_dir) else platformdirs.user_cache_dir("g2gan"))
+
+
+def name_for(path: PathLike) -> str:
+    """A short file name that stands for a path or an address."""
+    return hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
 
 
 def names_in(folder: Location) -> list[str]:

@@ -59,6 +59,26 @@ def test_tuned_layers_equal_lax_conv(kind, shape):
     check_layer(kind, *shape)
 
 
+@pytest.mark.parametrize(
+    ("kind", "shape", "tile"),
+    [
+        ((3, 1), (2, 33, 32), (4, 4)),
+        ((3, 1), (1, 33, 35), (4, 2)),
+        ((3, 1), (1, 23, 25), (2, 2)),
+        ((4, 2), (2, 67, 64), (4, 2)),
+        ((4, 2), (1, 67, 66), (2, 2)),
+        ("transposed", (2, 33, 32), (4, 2)),
+        ("transposed", (1, 33, 35), (2, 2)),
+    ],
+    ids=str,
+)
+def test_wide_layers_take_smaller_tiles_on_fewer_pixels(kind, shape, tile, monkeypatch):
+    plans, plan = [], winograd.plan
+    monkeypatch.setattr(winograd, "plan", lambda *sizes: plans.append(sizes) or plan(*sizes))
+    check_layer(kind, *shape, 130, 129)
+    assert {sizes[3] for sizes in plans} == {tile}
+
+
 @settings(max_examples=12)
 @given(st.sampled_from(KINDS), st.integers(1, 3), *[st.integers(2, 70)] * 2, *[st.integers(1, 12)] * 2)
 def test_tuned_layers_hold_for_any_size_and_width(kind, batch, height, width, inputs, outputs):

@@ -38,17 +38,19 @@ def test_detail_stays_where_the_model_kept_the_pattern_and_goes_where_it_drew_an
     detail = np.where(np.indices((96, 96)).sum(0) % 2, 20, -20)[..., None]
     photo = np.uint8(np.asarray(Image.fromarray(before).resize((96, 96))) + detail)
     after = np.concatenate([before[:8], before[8:16] + 10, speckled(1, 24)[16:]])
-    result = np.asarray(carry_over(Image.fromarray(photo), before, after, 1)).astype(int)
+    result = np.asarray(*carry_over(Image.fromarray(photo), before, after, [1])).astype(int)
     np.testing.assert_array_equal(result[:12], photo[:12])
     assert np.abs(result[44:50] - photo[44:50] - 10).max() <= 1
     assert abs((result[80:] * np.sign(detail[80:])).mean()) < 4
 
 
-@given(st.integers(0, 1000), st.integers(1, 40), st.floats(0, 2))
-def test_at_one_size_a_strength_is_a_share_of_the_change(seed, side, strength):
+@given(st.integers(0, 1000), st.integers(1, 40), st.lists(st.floats(0, 2), min_size=1, max_size=3), st.booleans())
+def test_at_one_size_a_strength_is_a_share_of_the_change(seed, side, strengths, alpha):
     before, after = speckled(seed, side), speckled(seed + 1, side)
-    expected = (before + strength * (after.astype(float) - before)).clip(0, 255)
-    np.testing.assert_allclose(carry_over(Image.fromarray(before), before, after, strength), expected, atol=0.501)
+    results = carry_over(Image.fromarray(before).convert("RGBA" if alpha else "RGB"), before, after, strengths)
+    for strength, result in zip(strengths, results, strict=True):
+        expected = (before + strength * (after.astype(float) - before)).clip(0, 255)
+        np.testing.assert_allclose(result.convert("RGB"), expected, atol=0.501)
 
 
 def test_no_strength_returns_the_photo_and_too_much_is_refused(model):

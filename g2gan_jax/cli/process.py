@@ -1,6 +1,8 @@
 """Process-wide settings. They belong to the command line: importing the package changes none."""
 
+import atexit
 import contextlib
+import gc
 import io
 import logging
 import os
@@ -11,12 +13,16 @@ import warnings
 from g2gan_jax.storage import local_cache
 
 _COMPILED_BYTES = 2 * 10**9
+_OBJECTS_A_COLLECTION = 20_000
 _HUGE_PAGES = "glibc.malloc.hugetlb"
 
 
 def set_up() -> None:
     _use_huge_pages()
     _keep_compiled_code()
+    # Importing and tracing make millions of objects and little garbage, and at the exit there is no use in seeking it.
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    atexit.register(gc.freeze)
     # To exit, and not be killed, takes leave of a cluster. A container's first process would even ignore the signal.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     logging.getLogger("absl").setLevel(logging.ERROR)  # Orbax, grain and tfds remark on their own workings.
@@ -27,6 +33,8 @@ def set_up() -> None:
 
 def _keep_compiled_code() -> None:
     """Has JAX keep what it compiles in the user's cache, unless its own variables say otherwise."""
+    if "JAX_COMPILATION_CACHE_DIR" in os.environ:
+        return
     folder = local_cache() / "compiled"
     with contextlib.suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
@@ -34,7 +42,7 @@ def _keep_compiled_code() -> None:
         for name in names:  # JAX writes an entry and then its time, and never gets over a kill between the two.
             if name.endswith("-cache") and f"{name.removesuffix('-cache')}-atime" not in names:
                 (folder / name).unlink()
-    if "JAX_COMPILATION_CACHE_DIR" not in os.environ and os.access(folder, os.W_OK):
+    if os.access(folder, os.W_OK):
         os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder)
         os.environ.setdefault("JAX_COMPILATION_CACHE_MAX_SIZE", str(_COMPILED_BYTES))
         os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")

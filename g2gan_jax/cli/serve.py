@@ -3,7 +3,6 @@
 import argparse
 import importlib.util
 import os
-import signal
 import tempfile
 
 from g2gan_jax.cli.translate import MODEL_HELP
@@ -23,7 +22,6 @@ def run(options: argparse.Namespace) -> None:
     if not importlib.util.find_spec("gradio"):
         raise UserError("serve needs Gradio. In the checkout, run: pip install '.[serve]'")
     model = load(options.model)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory() as uploads:  # Gradio's own folder is open to other users, and outlives it.
         os.environ.update(GRADIO_TEMP_DIR=uploads, GRADIO_ANALYTICS_ENABLED="False")
         from g2gan_jax.inference.app import serve

@@ -1,6 +1,5 @@
 """Copying folders from and to a `gs://` bucket. Pictures are always read from a local copy."""
 
-import hashlib
 import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,7 +8,7 @@ import fsspec
 from tqdm import tqdm
 
 from g2gan_jax.errors import UserError
-from g2gan_jax.storage import Location, local_cache, location, lock
+from g2gan_jax.storage import Location, local_cache, location, lock, name_for
 
 _CONNECTIONS = 16
 
@@ -17,7 +16,7 @@ _CONNECTIONS = 16
 def copy_of(address: str, cache_dir: str) -> Path:
     """Where this machine keeps its copy of a bucket's folder."""
     source = location(address)
-    home = local_cache(cache_dir).resolve() / "buckets" / hashlib.sha256(os.fsencode(source)).hexdigest()[:16]
+    home = local_cache(cache_dir).resolve() / "buckets" / name_for(source)
     return home / (source.name.strip(".") or "data")
 
 

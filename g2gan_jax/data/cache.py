@@ -15,7 +15,7 @@ from g2gan_jax.data.builder import Pictures
 from g2gan_jax.data.layouts import data_folder, data_name
 from g2gan_jax.data.layouts.listing import Listing
 from g2gan_jax.errors import UserError
-from g2gan_jax.storage import Location, in_bucket, local_cache, location, lock
+from g2gan_jax.storage import Location, in_bucket, local_cache, location, lock, name_for
 
 _IN_USE = "in-use.lock"
 
@@ -40,8 +40,7 @@ def prepared_pictures(listing: Listing, config: ConfigDict) -> Iterator[Pictures
                         shutil.rmtree(other, ignore_errors=True)
             in_use.enter_context(lock(copy / _IN_USE, shared=True, wait=True))
             if in_bucket(config.cache_dir):
-                _exchange(listing, side, copy, location(config.cache_dir))
-                pictures = Pictures(listing, side, copy)
+                pictures = _exchange(pictures, listing, side, copy, location(config.cache_dir))
             _prepare(pictures, listing, side, home)
         yield pictures
 
@@ -52,12 +51,12 @@ def _prepare(pictures: Pictures, listing: Listing, side: int, home: Path) -> Non
         pictures.prepare()
 
 
-def _exchange(listing: Listing, side: int, copy: Path, bucket: Location) -> None:
+def _exchange(pictures: Pictures, listing: Listing, side: int, copy: Path, bucket: Location) -> Pictures:
     """Sees to it that the prepared pictures are both in the local `copy` and in the bucket, from whichever has them."""
-    done = copy / f"in-{hashlib.sha256(os.fsencode(bucket)).hexdigest()[:16]}"
+    done = copy / f"in-{name_for(bucket)}"
     if done.exists():
-        return
-    pictures, shared = Pictures(listing, side, copy), bucket / f"{_contents(listing)}-{side}px-{Pictures.VERSION}"
+        return pictures
+    shared = bucket / f"{_contents(listing)}-{side}px-{Pictures.VERSION}"
     whole, local = shared / "whole", Path(pictures.data_dir)
     if not whole.exists():
         _prepare(pictures, listing, side, copy.parent)
@@ -67,7 +66,9 @@ def _exchange(listing: Listing, side: int, copy: Path, bucket: Location) -> None
         print(f"Fetching the prepared pictures from {shared}", flush=True)
         buckets.download(shared / "records", arriving := local.with_name("arriving"))
         arriving.rename(local)
+        pictures = Pictures(listing, side, copy)  # A builder reads what is there only when it is made.
     done.touch()
+    return pictures
 
 
 def cache_folder(config: ConfigDict, side: int) -> Path:
@@ -75,7 +76,7 @@ def cache_folder(config: ConfigDict, side: int) -> Path:
     data = data_folder(config).resolve()
     cache = local_cache(config.cache_dir).resolve()
     refuse_inside(config, location(config.cache_dir) if in_bucket(config.cache_dir) else cache, "--config.cache_dir")
-    return cache / f"{hashlib.sha256(os.fsencode(data)).hexdigest()[:16]}-{side}px"
+    return cache / f"{name_for(data)}-{side}px"
 
 
 def refuse_inside(config: ConfigDict, path: Location, flag: str) -> None:

@@ -5,6 +5,8 @@ small input plus an offset. Both are enlarged, and applied to the full picture. 
 pattern, even in another colour, so the original's detail stays. It falls to 0 where the model drew something else.
 """
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 from PIL import Image
 
@@ -13,16 +15,23 @@ from g2gan_jax.images import resize
 _FLAT = 5.0**2  # A variance, in grey levels. Patterns fainter than this are not compared.
 
 
-def carry_over(picture: Image.Image, before: np.ndarray, after: np.ndarray, strength: float) -> Image.Image:
-    """Changes an RGB or RGBA picture as its small copy changed, from `before` to `after`, times `strength`."""
+def carry_over(
+    picture: Image.Image, before: np.ndarray, after: np.ndarray, strengths: Iterable[float]
+) -> Iterator[Image.Image]:
+    """Changes an RGB or RGBA picture as its small copy changed, from `before` to `after`, times each strength."""
     before, after = before.astype(np.float32), after.astype(np.float32)
-    share = _kept_share(before, after)
-    offsets = strength * (after - share[..., None] * before)
+    is_the_copy = picture.mode == "RGB" and picture.size == before.shape[1::-1]  # Any share then gives the same result.
+    share = np.ones_like(before[..., 0]) if is_the_copy else _kept_share(before, after)
+    offsets = after - share[..., None] * before
+    for strength in strengths:
+        yield _applied(picture, 1 + strength * (share - 1), strength * offsets)
 
+
+def _applied(picture: Image.Image, gain: np.ndarray, offsets: np.ndarray) -> Image.Image:
     def enlarged(plane: np.ndarray) -> np.ndarray:
         return np.asarray(resize(Image.fromarray(plane), picture.size))
 
-    gain, bands = enlarged(1 + strength * (share - 1)), list(picture.split())
+    gain, bands = enlarged(gain), list(picture.split())
     for colour in range(3):
         values = gain * np.asarray(bands[colour])
         values += enlarged(offsets[..., colour] + 0.5)

@@ -111,8 +111,7 @@ class Model:
             _, label = self.labels.parse(target)
             with _one_large_pass if before.size > _LARGE else contextlib.nullcontext():
                 after = self._natively(before, label) if native else self._as_it_is(before, label)
-            for strength in strengths:
-                yield carry_over(picture, before, after, strength)
+            yield from carry_over(picture, before, after, strengths)
 
     def _natively(self, pixels: np.ndarray, label: np.ndarray) -> np.ndarray:
         (height, width, _), design = pixels.shape, self.generator.design

@@ -16,7 +16,7 @@ class InstanceNorm(nn.Module):
         scale = self.param("scale", nn.initializers.ones, features.shape[-1:])
         offset = self.param("offset", nn.initializers.zeros, features.shape[-1:])
         if frame.extent is None:
-            return instance_norm(features, scale, offset)
+            return jax.jit(instance_norm)(features, scale, offset)  # Norms of one shape are then traced only once.
         return frame.clear(_forward(features, scale, offset, frame.inside(features))[0])
 
 

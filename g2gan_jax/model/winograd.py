@@ -1,13 +1,15 @@
 """Convolution as a batch of matrix products, by Winograd's minimal filtering (Lavin and Gray, 2016).
 
 A stride-2 convolution is first read as a stride-1 one over cells of 2x2 pixels, so one routine serves 3x3 kernels, as
-F(4x4, 3x3), and 4x4 stride-2 kernels, as F(4x4, 2x2). They need 25% and 39% of the usual multiplications. On a small
-feature map, transforming the kernel would cost more than that saves. There a cell is the whole kernel and the same
-routine is F(1x1, 1x1): patches times the kernel. Inception's 5x5 and 1x7 kernels take other plans of the same kind.
+F(4x4, 3x3), and 4x4 stride-2 kernels, as F(4x4, 2x2). They need 25% and 39% of the usual multiplications. But a larger
+tile makes the transformed kernel larger, and on few pixels that costs more than it saves. So tiles shrink with the
+feature map, until a cell is the whole kernel and the same routine is F(1x1, 1x1): patches times the kernel.
+Inception's 5x5 and 1x7 kernels take other plans of the same kind.
 """
 
 import dataclasses
 import functools
+import math
 
 import jax
 import jax.numpy as jnp
@@ -17,22 +19,24 @@ from g2gan_jax.model.tiles import Axis, Tiling, cut, join
 
 Pair = tuple[int, ...]  # Down, then across.
 
-_OUTPUTS = 4  # Output pixels along a tile's side.
 _POINTS = (0.0, 1.0, -1.0, 0.5, -2.0, 2.0, -0.5, 4.0)  # Where the polynomials are evaluated, besides infinity.
-_MIN_PIXELS = 256  # Output pixels an image, times the stride, from which transforming the kernel each time pays.
 _FEW_ROWS = 32
-_SMALL_KERNEL = 128 * 128  # Inputs times outputs. Its transform stays in cache, so the whole batch's pixels count.
+_SMALL_KERNEL = 128 * 128  # Inputs times outputs. Its transform stays in cache.
+# The output pixels of each tile to try, and how many tiles, times the stride, pay for transforming the kernel.
+_FOR_SMALL_KERNELS, _FOR_LARGE_KERNELS = {(4, 4): 16}, {(4, 4): 128, (4, 2): 128, (2, 2): 128}
 
 
+@functools.partial(jax.jit, static_argnums=2)  # Layers of one shape are then traced only once.
 def convolve(images: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
     """A 3x3 stride-1 or 4x4 stride-2 convolution with one pixel of zero padding."""
-    chosen = _plan_for_training(len(images), images.shape[1:3], kernel.shape, stride)
+    chosen = _plan_for_layer(len(images), images.shape[1:3], kernel.shape, stride)
     return chosen.convolve(images, chosen.filters(kernel))
 
 
+@jax.jit
 def convolve_transposed(images: jax.Array, kernel: jax.Array) -> jax.Array:
     """The transpose of `convolve(., kernel, 2)`: the same steps backwards."""
-    chosen = _plan_for_training(len(images), (2 * images.shape[1], 2 * images.shape[2]), kernel.shape, 2)
+    chosen = _plan_for_layer(len(images), (2 * images.shape[1], 2 * images.shape[2]), kernel.shape, 2)
     products = _transform(chosen.output_matrix.T, cut(images, chosen.outputs))
     tiles = _multiply(products, chosen.filters(kernel).mT)
     return join(_transform(chosen.input_matrix.T, tiles), chosen.inputs)
@@ -50,11 +54,8 @@ class Plan:
 
     def filters(self, kernel: jax.Array) -> jax.Array:
         """An HWIO kernel -> one (a cell's pixels x I, O) matrix for each point."""
-        (height, width, channels, features), down, across = (
-            kernel.shape,
-            self.inputs.down.depth,
-            self.inputs.across.depth,
-        )
+        height, width, channels, features = kernel.shape
+        down, across = self.inputs.down.depth, self.inputs.across.depth
         by_cell = kernel.reshape(height // down, down, width // across, across, channels, features).swapaxes(1, 2)
         return _transform(self.kernel_matrix, by_cell.reshape(-1, down * across * channels, features))
 
@@ -85,12 +86,12 @@ def _along(size: int, side: int, padding: int, outputs: int, stride: int) -> tup
     return *axes, [np.linalg.inv(evaluate(cells)).T, evaluate(side // depth), evaluate(outputs).T]
 
 
-def _plan_for_training(batch: int, image: Pair, kernel: tuple[int, ...], stride: int) -> Plan:
+def _plan_for_layer(batch: int, image: Pair, kernel: tuple[int, ...], stride: int) -> Plan:
     side, _, channels, features = kernel
-    height, width = ((n + 2 - side) // stride + 1 for n in image)
-    pixels = height * width * (batch if channels * features <= _SMALL_KERNEL else 1)
-    outputs = _OUTPUTS if pixels >= _MIN_PIXELS * stride else 1
-    return plan(image, (side, side), (1, 1), (outputs, outputs), stride)
+    pixels = batch * math.prod((n + 2 - side) // stride + 1 for n in image)
+    tiles = _FOR_SMALL_KERNELS if channels * features <= _SMALL_KERNEL else _FOR_LARGE_KERNELS
+    outputs = next((tile for tile, least in tiles.items() if pixels >= least * stride * math.prod(tile)), (1, 1))
+    return plan(image, (side, side), (1, 1), outputs, stride)
 
 
 def _multiply(tiles: jax.Array, filters: jax.Array) -> jax.Array:
