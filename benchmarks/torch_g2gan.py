@@ -93,6 +93,9 @@ def ms_ssim(a: Tensor, b: Tensor) -> Tensor:
 class Trainer:
     """G^t, G^r, the discriminators, their optimisers and the image buffer, at the paper's settings by default."""
 
+    rate, betas = 2e-4, (0.5, 0.999)
+    loss_weights = ("g_adversarial", 1), ("g_classification", 1), ("g_cycle", 10), ("g_ms_ssim", 1), ("g_identity", 0.5)
+
     def __init__(
         self,
         domains: int,
@@ -117,18 +120,18 @@ class Trainer:
         self._set_up()
 
     def _set_up(self, **adam: bool) -> None:
-        self.generators_adam = torch.optim.Adam(self.generators.parameters(), 2e-4, (0.5, 0.999), **adam)
-        self.discriminators_adam = torch.optim.Adam(self.discriminators.parameters(), 2e-4, (0.5, 0.999), **adam)
+        self.generators_adam = torch.optim.Adam(self.generators.parameters(), self.rate, self.betas, **adam)
+        self.discriminators_adam = torch.optim.Adam(self.discriminators.parameters(), self.rate, self.betas, **adam)
 
     def step(self, real: Tensor, source: Tensor, target: Tensor) -> dict[str, Tensor]:
         """One update from NCHW images and one-hot labels. Returns the losses; the gradients stay in `.grad`."""
         with torch.no_grad():
             fake = self.translator(real, target)
-        losses = self._update_discriminators(real, fake, source)
+        losses = self._update_discriminators(real, fake, source, target)
         return losses | self._update_generators(real, self.translator(real, target), source, target)
 
-    def _update_discriminators(self, real: Tensor, fake: Tensor, source: Tensor) -> dict[str, Tensor]:
-        losses = self.discriminator_losses(real, torch.stack([self._exchange(image) for image in fake]), source)
+    def _update_discriminators(self, real: Tensor, fake: Tensor, source: Tensor, target: Tensor) -> dict[str, Tensor]:
+        losses = self.discriminator_losses(real, self._buffered(fake), source, target)
         self.discriminators_adam.zero_grad()
         (losses["d_adversarial"] + losses["d_classification"]).backward()
         self.discriminators_adam.step()
@@ -136,14 +139,13 @@ class Trainer:
 
     def _update_generators(self, real: Tensor, fake: Tensor, source: Tensor, target: Tensor) -> dict[str, Tensor]:
         losses = self.generator_losses(real, fake, source, target)
-        weights = {"g_adversarial": 1, "g_classification": 1, "g_cycle": 10, "g_ms_ssim": 1, "g_identity": 0.5}
         self.generators_adam.zero_grad()
         self.discriminators_adam.zero_grad()
-        torch.stack([weight * losses[name] for name, weight in weights.items()]).sum().backward()
+        torch.stack([weight * losses[name] for name, weight in self.loss_weights]).sum().backward()
         self.generators_adam.step()
         return losses
 
-    def discriminator_losses(self, real: Tensor, fake: Tensor, source: Tensor) -> dict[str, Tensor]:
+    def discriminator_losses(self, real: Tensor, fake: Tensor, source: Tensor, target: Tensor) -> dict[str, Tensor]:
         on_real, on_fake = self._judge(real), self._judge(fake)
         return {
             "d_adversarial": on_real(lambda s, _: ((s - 1) ** 2).mean()) + on_fake(lambda s, _: (s**2).mean()),
@@ -166,6 +168,9 @@ class Trainer:
         """Runs the discriminators; the result averages a loss of (realness, logits) over them."""
         verdicts = [d(functional.avg_pool2d(images, 2) if i else images) for i, d in enumerate(self.discriminators)]
         return lambda loss: torch.stack([loss(*verdict) for verdict in verdicts]).mean()
+
+    def _buffered(self, fake: Tensor) -> Tensor:
+        return torch.stack([self._exchange(image) for image in fake])
 
     def _exchange(self, image: Tensor) -> Tensor:
         if len(self.buffer) < 50:
@@ -196,11 +201,11 @@ class TunedTrainer(Trainer):
         torch.compiler.cudagraph_mark_step_begin()
         fake = self.translate(real, target).to(real.dtype)
         self.discriminators.requires_grad_(True)
-        losses = self._update_discriminators(real, fake.detach().clone(), source)
+        losses = self._update_discriminators(real, fake.detach().clone(), source, target)
         self.discriminators.requires_grad_(False)
         return losses | self._update_generators(real, fake, source, target)
 
-    def discriminator_losses(self, real: Tensor, fake: Tensor, source: Tensor) -> dict[str, Tensor]:
+    def discriminator_losses(self, real: Tensor, fake: Tensor, source: Tensor, target: Tensor) -> dict[str, Tensor]:
         on_both, n = self._judge(torch.cat([real, fake])), len(real)
         return {
             "d_adversarial": on_both(lambda s, _: ((s[:n] - 1) ** 2).mean() + (s[n:] ** 2).mean()),

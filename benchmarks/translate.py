@@ -2,8 +2,9 @@
 
     python -m benchmarks.translate
 
-Each figure comes from a process of its own. PyTorch runs in inference mode, in whichever memory layout is faster, and
-for the folder it reads and writes in threads, with a tuned malloc. The calls are timed with either malloc.
+Each figure is the median of several processes, which take turns with the other side's. PyTorch runs in inference mode,
+in whichever memory layout is faster, and for the folder it reads and writes in threads, with a tuned malloc. The calls
+are timed with either malloc.
 """
 
 import functools
@@ -22,6 +23,7 @@ from benchmarks.measure import TUNED_MALLOC, describe_machine, run_for_memory
 from benchmarks.photos import photo, write_photos
 
 SIZE, DOMAINS, FILES = 256, "abcdefg", 60
+TURNS = 3
 G2GAN = [sys.executable, "-m", "g2gan_jax.main"]
 
 
@@ -110,20 +112,23 @@ def main() -> None:
         names = f"--domains={','.join(DOMAINS)}"
         run_for_memory([*G2GAN, "import", f"{root}/G.ckpt", names, f"--image_size={SIZE}", f"--output={root}/model"])
 
+        def calls(settings: dict[str, str]) -> list[float]:
+            commands = python("pytorch_call", False), python("pytorch_call", True), python("our_calls")
+            return [float(text) for command in commands for text in run_for_memory(command, settings)[0].split()]
+
         rows = []
         for malloc, settings in (("usual", {}), ("tuned", TUNED_MALLOC)):
-            peer, layout = min(
-                (float(run_for_memory(python("pytorch_call", x), settings)[0]), x) for x in (False, True)
-            )
-            translate, apply = map(float, run_for_memory(python("our_calls"), settings)[0].split())
+            *peers, translate, apply = np.median([calls(settings) for _ in range(TURNS)], 0)
+            peer, layout = min(zip(peers, (False, True), strict=True))
             rows += [
                 (f"model.translate, {malloc} malloc", peer, translate),
                 (f"jit(apply), {malloc} malloc", peer, apply),
             ]
-        alone = {"one picture, first time": shell("one.jpg"), "one picture": shell("one.jpg")}
-        alone |= {"4000x3000, first time": shell("large.jpg"), "4000x3000": shell("large.jpg")}
-        folder = timed(python("pytorch_folder", layout), TUNED_MALLOC)[0], shell("photos")[0]
-        rows.append((f"{FILES} files from the shell", *folder))
+        alone = {}
+        for name, file in (("one picture", "one.jpg"), ("4000x3000", "large.jpg")):
+            alone |= {f"{name}, first time": shell(file), name: np.median([shell(file) for _ in range(TURNS)], 0)}
+        folders = [(timed(python("pytorch_folder", layout), TUNED_MALLOC)[0], shell("photos")[0]) for _ in range(TURNS)]
+        rows.append((f"{FILES} files from the shell", *np.median(folders, 0)))
 
     print(describe_machine("jax", "torch"), "\n| seconds for | PyTorch | ours | speed-up |\n|---|---|---|---|")
     for name, theirs, ours in rows:

@@ -6,3 +6,10 @@ import os
 def available_cores() -> int:
     """The cores that this process may use, which under a scheduler are fewer than the machine's."""
     return len(os.sched_getaffinity(0))
+
+
+def granted_cores() -> int:
+    """Those of them that a container's CPU quota lets it keep busy."""
+    import joblib  # It takes too long for every command to import.
+
+    return int(joblib.cpu_count())

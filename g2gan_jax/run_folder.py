@@ -2,13 +2,14 @@
 
 import dataclasses
 import json
+from typing import Any
 
 from ml_collections import ConfigDict
 
 from g2gan_jax.config import complete
 from g2gan_jax.domains import Domains
-from g2gan_jax.errors import UserError
 from g2gan_jax.storage import Location, names_in, write_text
+from g2gan_jax.versioned import read_versioned
 
 FORMAT_VERSION = 1  # Of config.json and the checkpoints together.
 FILE_NAME = "config.json"
@@ -30,23 +31,17 @@ class Record:
         own = {"format_version": FORMAT_VERSION, **self.domains.to_json(), "data_digest": self.data_digest}
         write_text(workdir / FILE_NAME, json.dumps(own | self.config.to_dict(), indent=2))
 
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> "Record":
+        domains = Domains.from_json(values)
+        own = {*domains.to_json(), "data_digest"}
+        return cls(complete({key: values[key] for key in values if key not in own}), domains, values["data_digest"])
+
 
 def read_record(workdir: Location) -> Record | None:
     """None if no run was started in the folder."""
     path = workdir / FILE_NAME
-    if not path.is_file():
-        return None
-    try:
-        values = json.loads(path.read_bytes())
-        version = values.pop("format_version")
-        if version <= FORMAT_VERSION:
-            domains, digest = Domains.from_json(values), values.pop("data_digest")
-            return Record(
-                complete({key: values[key] for key in values if key not in domains.to_json()}), domains, digest
-            )
-    except (ValueError, KeyError, TypeError) as error:
-        raise UserError(f"{path} is damaged, or belongs to another program ({error!r}). Check the folder.") from error
-    raise UserError(f"{workdir} is in format {version}, from a later release. Upgrade g2gan-jax to open it.")
+    return read_versioned(path, FORMAT_VERSION, Record.from_json) if path.is_file() else None
 
 
 def latest_step(workdir: Location) -> int | None:

@@ -14,6 +14,7 @@ from jax.flatten_util import ravel_pytree
 from torch.nn import functional
 
 import g2gan_jax
+from benchmarks.torch_fast import FastTrainer, UNet
 from g2gan_jax.data.layouts import list_pictures
 from g2gan_jax.domains import Domains
 from g2gan_jax.model import scaled
@@ -23,15 +24,17 @@ from g2gan_jax.training.disturbances import add_noise, shift
 from g2gan_jax.training.objectives import Batch, discriminator_loss, generator_loss
 from g2gan_jax.training.plan import settle
 from g2gan_jax.training.state import initial_state
+from g2gan_jax.training.step import picture_keys
 from g2gan_jax.training.summaries import Summaries
-from g2gan_jax.training.targets import Label
+from g2gan_jax.training.targets import Label, target_label
 from tests.conftest import tiny_config, tiny_flags
-from tests.pictures import write_tree
+from tests.pictures import picture, write_tree
 from tests.test_processes import saved_state
 from tests.test_step import one_step
 
 THREE = Domains(("a", "b", "c"))
 SMALL = {"buffer_size": 0, "discriminator.layers": None}
+ONE_BLOCK = {f"{net}.{key}": n for net in ("translator", "reconstructor") for key, n in (("width", 4), ("blocks", 1))}
 
 
 def fast(domains=THREE, **changes):
@@ -45,36 +48,48 @@ def noise(*shape, seed=0):
     return np.random.default_rng(seed).uniform(-1, 1, shape).astype(np.float32)
 
 
-def unet_in_pytorch(params, images, labels):
-    """Two halvings and one block, with real doubling and plain convolutions."""
-    p = {name: torch.tensor(value).double() for half in params.values() for name, value in half.items()}
-    images, labels = torch.tensor(images).double().permute(0, 3, 1, 2), torch.tensor(labels).double()
-    p["down0"] = (torch.tensor(scaled._whitening()).double() @ p["down0"].flatten(0, 2)).view_as(p["down0"])
+def by_name(parts):
+    return {name: np.array(value) for part in parts.values() for name, value in part.items()}
 
-    def convolve(name, x, gain, stride=1):
-        kernel = p[name].permute(3, 2, 0, 1)
-        return functional.conv2d(x, kernel * gain / kernel[0].numel() ** 0.5, None, stride, 1)
 
-    def layer(name, x, gain=1.4, stride=1):
-        scale, offset = (p[f"{name}_{kind}"] + labels @ p[f"{name}_label_{kind}"] for kind in ("scale", "offset"))
-        return convolve(name, x, gain, stride) * (1 + scale[..., None, None]) + offset[..., None, None]
-
-    relu, double = torch.nn.LeakyReLU(0.2), torch.nn.Upsample(scale_factor=2)
-    top = relu(layer("down0", images, stride=2))
-    x = relu(layer("down1", top, stride=2))
-    x = x + 0.7 * layer("block0b", relu(layer("block0a", x)), 1)
-    x = relu(layer("detail", relu(layer("up0", double(x), 1) + 0.7 * top)))
-    colours, mask = (convolve("paint", double(x), 1) + p["paint_offset"][:, None, None]).split(3, 1)
-    return (images - mask * images + colours).permute(0, 2, 3, 1).numpy()
+def loaded(module, parts):
+    module.double().weights.load_state_dict({name: torch.tensor(value) for name, value in by_name(parts).items()})
+    return module
 
 
 @pytest.mark.parametrize("convolutions", ["stock", "tuned"])
 def test_the_unet_equals_pytorch(convolutions):
-    sizes = {f"{net}.{key}": n for net in ("translator", "reconstructor") for key, n in (("width", 6), ("blocks", 1))}
-    _, networks, (generators, _) = fast(image_size=32, convolutions=convolutions, **sizes)
-    images, labels = noise(2, 32, 48, 3), noise(2, 3)
-    expected = unet_in_pytorch(generators["translator"], images, labels)
-    np.testing.assert_allclose(jax.jit(networks.translate)(generators, images, labels), expected, atol=1e-4)
+    _, networks, (generators, _) = fast(image_size=32, convolutions=convolutions, **ONE_BLOCK)
+    images, labels, peer = noise(2, 32, 48, 3), noise(2, 3), loaded(UNet(3, 32, 4), generators["translator"])
+    expected = peer(torch.tensor(images).double().permute(0, 3, 1, 2), torch.tensor(labels).double())
+    actual = jax.jit(networks.translate)(generators, images, labels)
+    np.testing.assert_allclose(actual, expected.detach().permute(0, 2, 3, 1), atol=1e-4)
+
+
+def test_a_whole_step_equals_pytorch():
+    changes = {"discriminator.shift": 0.0, "own_domain_share": 0.5, "num_steps": 100}
+    config, networks, (generators, discriminator) = fast(image_size=64, convolutions="tuned", **ONE_BLOCK | changes)
+    state, buffers = initial_state(config, networks, devices=1)
+    state = state.replace(generators=generators, discriminator=discriminator)
+    peer = FastTrainer(3, 64, width=4, shift=0)
+    modules = loaded(peer.translator, generators["translator"]), loaded(peer.discriminators[0], discriminator)
+    peer.averaged = [weights.double() for weights in peer.averaged]
+    pixels, source = np.stack([picture(i, (64, 64)) for i in range(4)]), np.eye(3, dtype="f")[[0, 1, 2, 0]]
+    target = np.array(target_label(THREE, source, picture_keys(config.seed, 0, 0, 4)[0], 0.5).request)
+    assert 0 < (source * target).sum() < 4
+
+    state, _, losses = one_step(networks, config)(state, buffers, pixels[None], source[None])
+    real = torch.tensor(pixels).double().permute(0, 3, 1, 2) / 127.5 - 1
+    expected = peer.step(real, torch.tensor(source).double(), torch.tensor(target).double())
+    assert {k: float(v) for k, v in losses.items()} == pytest.approx(
+        {k: v.item() for k, v in expected.items()}, rel=1e-3
+    )
+    # With a beta1 of 0, Adam's first moment is the gradient.
+    moments = state.generators_adam.mu["translator"], state.discriminator_adam.mu
+    for module, parts, adam in zip(modules, moments, (peer.generators_adam, peer.discriminators_adam), strict=True):
+        for name, actual in by_name(parts).items():
+            wanted = adam.state[module.weights[name]]["exp_avg"].numpy()
+            assert np.linalg.norm(actual - wanted) <= 0.02 * np.linalg.norm(wanted), name
 
 
 def test_each_whitening_column_is_one_cosine_of_one_colour():
@@ -198,7 +213,7 @@ def test_the_averaged_weights_are_a_running_mean():
 )
 def test_the_sizes_suit_the_hardware_and_the_pictures(tmp_path, monkeypatch, backend, cores, side, expected):
     monkeypatch.setattr(jax, "default_backend", lambda: backend)
-    monkeypatch.setattr(sizing, "available_cores", lambda: cores)
+    monkeypatch.setattr(sizing, "granted_cores", lambda: cores)
     config = g2gan_jax.load_config()
     config.data = str(write_tree(tmp_path, ["a/1.png", "b/1.png"], size=(2 * side, side)))
     (tmp_path / "a/broken.png").touch()

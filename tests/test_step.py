@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 import torch
 
+from benchmarks.torch_fast import FastTrainer, TunedFastTrainer
 from benchmarks.torch_g2gan import Trainer, TunedTrainer
 from g2gan_jax.domains import Domains
 from g2gan_jax.model.networks import Networks
@@ -100,11 +101,15 @@ def test_whole_steps_equal_pytorch(sharing, layers, convolutions):
     assert np.min(errors, axis=0).max() < 3e-4
 
 
-def test_the_benchmarks_tuned_peer_takes_the_plain_ones_step():
+@pytest.mark.parametrize(
+    ("kinds", "sizes"),
+    [((Trainer, TunedTrainer), {"blocks": 1, "layers": (3,)}), ((FastTrainer, TunedFastTrainer), {})],
+)
+def test_the_benchmarks_tuned_peer_takes_the_plain_ones_step(kinds, sizes):
     losses = []
-    for kind in (Trainer, TunedTrainer):
+    for kind in kinds:
         torch.manual_seed(0)
-        peer, real = kind(3, 32, width=4, blocks=1, layers=(3,)), torch.rand(2, 3, 32, 32) * 2 - 1
+        peer, real = kind(3, 32, width=4, **sizes), torch.rand(2, 3, 32, 32) * 2 - 1
         last = [peer.step(real, torch.eye(3)[:2], torch.eye(3)[1:]) for _ in range(3)][-1]
         losses.append({name: value.item() for name, value in last.items()})
     assert losses[1] == pytest.approx(losses[0], rel=1e-3)

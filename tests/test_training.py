@@ -144,7 +144,7 @@ def test_another_dataset_with_the_same_domains_does_not_take_over_a_run(g2gan, u
 def test_a_start_that_saved_nothing_binds_nothing(g2gan, unfinished_run, pets, monkeypatch):
     shutil.rmtree(unfinished_run / "checkpoints")
     monkeypatch.setattr("g2gan_jax.training.run.run_steps", lambda *_: None)
-    monkeypatch.setattr("g2gan_jax.training.sizing.available_cores", lambda: 2)
+    monkeypatch.setattr("g2gan_jax.training.sizing.granted_cores", lambda: 2)
     output = g2gan("train", f"--workdir={unfinished_run}", f"--data={pets}", "--config.batch_size=10")[1]
     assert "30,000 steps of batch 10 at 32 px" in output
 

@@ -4,6 +4,7 @@ import dataclasses
 import json
 import os
 from pathlib import Path
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -19,6 +20,7 @@ from g2gan_jax.model.generator import Design, Generator
 from g2gan_jax.model.networks import fresh
 from g2gan_jax.run_folder import FILE_NAME, checkpoint_model, latest_step, read_record
 from g2gan_jax.storage import Location, PathLike, location, whole_file, write_text
+from g2gan_jax.versioned import read_versioned
 
 FORMAT_VERSION = 1
 DESCRIPTION_FILE, WEIGHTS_FILE = "model.json", "model.safetensors"
@@ -70,15 +72,15 @@ def assemble(design: Design, weights: dict[str, np.ndarray], domains: Domains, s
 
 
 def _read_model(folder: Location) -> Model:
+    def described(description: dict[str, Any]) -> Model:
+        weights = safetensors.numpy.load((folder / WEIGHTS_FILE).read_bytes())
+        design, domains = Design(**description["generator"]), Domains.from_json(description)
+        return assemble(design, weights, domains, description["scale"])
+
     try:
-        description = json.loads((folder / DESCRIPTION_FILE).read_bytes())
-        if (version := description["format_version"]) <= FORMAT_VERSION:
-            weights = safetensors.numpy.load((folder / WEIGHTS_FILE).read_bytes())
-            design, domains = Design(**description["generator"]), Domains.from_json(description)
-            return assemble(design, weights, domains, description["scale"])
-    except (OSError, ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:
+        return read_versioned(folder / DESCRIPTION_FILE, FORMAT_VERSION, described)
+    except (OSError, safetensors.SafetensorError) as error:
         raise UserError(f"Cannot read the model in {folder} ({error!r}). Copy it again.") from error
-    raise UserError(f"{folder} is in format {version}, from a later release. Upgrade g2gan-jax to open it.")
 
 
 def _fetch(address: str) -> Path:

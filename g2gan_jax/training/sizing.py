@@ -5,7 +5,7 @@ import statistics
 
 import jax
 
-from g2gan_jax.cores import available_cores
+from g2gan_jax.cores import granted_cores
 from g2gan_jax.data.inventory import evenly
 from g2gan_jax.data.layouts.listing import Listing
 from g2gan_jax.data.survey import read_example
@@ -21,7 +21,7 @@ _SMALLEST, _MOST_ENLARGING, _PICTURES_TRIED = 32, 1.1, 32
 def suited_to_hardware(listing: Listing) -> dict[str, int]:
     """Values for the config's `unset_sizes` and `num_steps`. The size is halved while most pictures are smaller."""
     cpu = jax.default_backend() == "cpu"
-    size, steps = _ACCELERATOR if not cpu else _LARGE_CPU if available_cores() >= _MANY_CORES else _SMALL_CPU
+    size, steps = _ACCELERATOR if not cpu else _LARGE_CPU if granted_cores() >= _MANY_CORES else _SMALL_CPU
     sides = []
     for example in evenly(listing.examples, _PICTURES_TRIED):
         with contextlib.suppress(UnreadableImageError):  # They are all named later.

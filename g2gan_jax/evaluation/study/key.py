@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from g2gan_jax.errors import UserError
 from g2gan_jax.storage import write_text
+from g2gan_jax.versioned import read_versioned
 
 FORMAT_VERSION = 1  # Of key.json and the answer files together.
 FILE_NAME = "key.json"
@@ -29,10 +30,6 @@ def read_key(folder: Path) -> dict[str, PageKey]:
     path = folder / FILE_NAME
     if not path.is_file():
         raise UserError(f"{folder} has no {FILE_NAME}. Give the --output of g2gan study build.")
-    try:
-        contents = json.loads(path.read_bytes())
-        if contents["format_version"] <= FORMAT_VERSION:
-            return {name: PageKey(**page) for name, page in contents["pages"].items()}
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise UserError(f"{path} is damaged, or belongs to another program ({error!r}).") from error
-    raise UserError(f"{path} is from a later release. Upgrade g2gan-jax to open it.")
+    return read_versioned(
+        path, FORMAT_VERSION, lambda key: {name: PageKey(**page) for name, page in key["pages"].items()}
+    )
