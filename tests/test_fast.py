@@ -1,5 +1,6 @@
 """The parts of the default recipe, and how it sizes itself."""
 
+import dataclasses
 import json
 import shutil
 
@@ -202,22 +203,25 @@ def test_the_averaged_weights_are_a_running_mean():
 
 
 @pytest.mark.parametrize(
-    ("backend", "cores", "side", "expected"),
+    ("backend", "cores", "side", "copies", "expected"),
     [
-        ("cpu", 2, 300, (64, 24, 30_000)),
-        ("cpu", 32, 300, (128, 24, 40_000)),
-        ("gpu", 2, 250, (256, 32, 100_000)),
-        ("tpu", 2, 178, (128, 32, 100_000)),
-        ("cpu", 2, 10, (32, 24, 30_000)),
+        ("cpu", 2, 300, 400, (64, 24, 30_000)),
+        ("cpu", 2, 300, 100, (64, 24, 12_000)),
+        ("cpu", 32, 300, 400, (128, 24, 40_000)),
+        ("gpu", 2, 250, 400, (256, 32, 100_000)),
+        ("tpu", 2, 178, 1, (128, 32, 25_000)),
+        ("cpu", 2, 10, 1, (32, 24, 7_500)),
     ],
 )
-def test_the_sizes_suit_the_hardware_and_the_pictures(tmp_path, monkeypatch, backend, cores, side, expected):
+def test_the_sizes_suit_the_hardware_and_the_pictures(tmp_path, monkeypatch, backend, cores, side, copies, expected):
     monkeypatch.setattr(jax, "default_backend", lambda: backend)
     monkeypatch.setattr(sizing, "granted_cores", lambda: cores)
     config = g2gan_jax.load_config()
     config.data = str(write_tree(tmp_path, ["a/1.png", "b/1.png"], size=(2 * side, side)))
     (tmp_path / "a/broken.png").touch()
-    chosen = settle(config, list_pictures(config), 1, None)
+    listing = list_pictures(config)
+    examples = [example._replace(split="train") for example in listing.examples] * copies
+    chosen = settle(config, dataclasses.replace(listing, examples=examples), 1, None)
     assert (chosen.image_size, chosen.discriminator.width, chosen.num_steps) == expected
 
     config.translator.width, config.num_epochs = 7, 8

@@ -146,7 +146,7 @@ def test_a_start_that_saved_nothing_binds_nothing(g2gan, unfinished_run, pets, m
     monkeypatch.setattr("g2gan_jax.training.run.run_steps", lambda *_: None)
     monkeypatch.setattr("g2gan_jax.training.sizing.granted_cores", lambda: 2)
     output = g2gan("train", f"--workdir={unfinished_run}", f"--data={pets}", "--config.batch_size=10")[1]
-    assert "30,000 steps of batch 10 at 32 px" in output
+    assert "7,500 steps of batch 10 at 32 px" in output
 
 
 def test_a_second_trainer_is_refused(g2gan, unfinished_run):

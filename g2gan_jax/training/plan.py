@@ -30,8 +30,7 @@ def settle(config: ConfigDict, listing: Listing, devices: int, previous: Record 
     if config.num_steps is None and previous and config.num_epochs == previous.config.num_epochs:
         config.num_steps = previous.config.num_steps
     elif config.num_steps is None:
-        pictures = sum(example.split == "train" for example in listing.examples)
-        config.num_steps = math.ceil(config.num_epochs * pictures / config.batch_size)
+        config.num_steps = math.ceil(config.num_epochs * listing.count_training() / config.batch_size)
     return config
 
 

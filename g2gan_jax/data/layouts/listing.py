@@ -35,6 +35,9 @@ class Listing:
     source: Callable[[Example], Source] = lambda example: example.path
     layout: str = ""
 
+    def count_training(self) -> int:
+        return sum(example.split == "train" for example in self.examples)
+
 
 def unwrap(folder: Folder) -> Folder:
     """Descends through folders that only wrap another one, as unpacked archives do."""
