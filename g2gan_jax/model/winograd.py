@@ -21,9 +21,13 @@ Pair = tuple[int, ...]  # Down, then across.
 
 _POINTS = (0.0, 1.0, -1.0, 0.5, -2.0, 2.0, -0.5, 4.0)  # Where the polynomials are evaluated, besides infinity.
 _FEW_ROWS = 32
-_SMALL_KERNEL = 128 * 128  # Inputs times outputs. Its transform stays in cache.
-# The output pixels of each tile to try, and how many tiles, times the stride, pay for transforming the kernel.
-_FOR_SMALL_KERNELS, _FOR_LARGE_KERNELS = {(4, 4): 16}, {(4, 4): 128, (4, 2): 128, (2, 2): 128}
+# For kernels of up to so many weights: the output pixels of each tile to try, and how many tiles, times the stride, pay
+# for transforming the kernel. Fewer do where its transform stays in cache.
+_TILES = {
+    150_000: {(4, 4): 16},
+    400_000: {(4, 4): 64, (4, 2): 64, (2, 2): 32},
+    math.inf: {(4, 4): 128, (4, 2): 128, (2, 2): 128},
+}
 
 
 @functools.partial(jax.jit, static_argnums=2)  # Layers of one shape are then traced only once.
@@ -87,9 +91,9 @@ def _along(size: int, side: int, padding: int, outputs: int, stride: int) -> tup
 
 
 def _plan_for_layer(batch: int, image: Pair, kernel: tuple[int, ...], stride: int) -> Plan:
-    side, _, channels, features = kernel
+    side = kernel[0]
     pixels = batch * math.prod((n + 2 - side) // stride + 1 for n in image)
-    tiles = _FOR_SMALL_KERNELS if channels * features <= _SMALL_KERNEL else _FOR_LARGE_KERNELS
+    tiles = next(tiles for most, tiles in _TILES.items() if math.prod(kernel) <= most)
     outputs = next((tile for tile, least in tiles.items() if pixels >= least * stride * math.prod(tile)), (1, 1))
     return plan(image, (side, side), (1, 1), outputs, stride)
 
