@@ -38,16 +38,6 @@ _COMMANDS = {
 
 def run(arguments: Sequence[str]) -> int:
     """Carries out a command line, and returns its exit status."""
-    return _carry_out(_parse(arguments))
-
-
-def main() -> None:
-    options = _parse(sys.argv[1:])
-    process.set_up()
-    sys.exit(_carry_out(options))
-
-
-def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="g2gan", description="G²GAN: multi-domain unpaired image-to-image translation. With no command, it trains."
     )
@@ -59,10 +49,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
 
     if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help", "--version")):
         arguments = ["train", *arguments]
-    return parser.parse_args(config_flags.gather_overrides(arguments))
-
-
-def _carry_out(options: argparse.Namespace) -> int:
+    options = parser.parse_args(config_flags.gather_overrides(arguments))
     try:
         _COMMANDS[options.command].run(options)
     except (UserError, DivergedError, OSError) as error:
@@ -71,6 +58,11 @@ def _carry_out(options: argparse.Namespace) -> int:
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     return 0
+
+
+def main() -> None:
+    process.set_up()
+    sys.exit(run(sys.argv[1:]))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ import dataclasses
 import json
 import os
 from pathlib import Path
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -72,14 +71,16 @@ def assemble(design: Design, weights: dict[str, np.ndarray], domains: Domains, s
 
 
 def _read_model(folder: Location) -> Model:
-    def described(description: dict[str, Any]) -> Model:
-        weights = safetensors.numpy.load((folder / WEIGHTS_FILE).read_bytes())
-        design, domains = Design(**description["generator"]), Domains.from_json(description)
-        return assemble(design, weights, domains, description["scale"])
-
     try:
-        return read_versioned(folder / DESCRIPTION_FILE, FORMAT_VERSION, described)
-    except (OSError, safetensors.SafetensorError) as error:
+        design, domains, scale = read_versioned(
+            folder / DESCRIPTION_FILE,
+            FORMAT_VERSION,
+            lambda values: (Design(**values["generator"]), Domains.from_json(values), values["scale"]),
+        )
+        return assemble(design, safetensors.numpy.load((folder / WEIGHTS_FILE).read_bytes()), domains, scale)
+    except UserError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:
         raise UserError(f"Cannot read the model in {folder} ({error!r}). Copy it again.") from error
 
 
