@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from benchmarks.torch_g2gan import Trainer, TunedTrainer, ms_ssim
+from benchmarks.torch_g2gan import Trainer, TunedTrainer, dissimilarity
 
 
 def _whitening() -> Tensor:
@@ -142,13 +142,11 @@ class FastTrainer(Trainer):
         verdicts = self.discriminators[0](self._shifted(fake))
         back, moved = self.reconstructor(fake.detach().lerp(fake, 0.25), source), (fake - real).abs().mean(1)
         entropies = [-(scores.log_softmax(-1).mean(1) * target).sum(-1) for scores in verdicts]
-        with torch.autocast(real.device.type, enabled=False):
-            similarity = ms_ssim((back.to(real.dtype) + 1) / 2, (real + 1) / 2).mean()
         return {
             "g_adversarial": _squares(verdicts, 1, target),
             "g_classification": torch.stack(entropies).mean(),
             "g_cycle": functional.l1_loss(back, real),
-            "g_ms_ssim": 1 - similarity,
+            "g_ms_ssim": dissimilarity(back, real),
             "g_keep": (moved.mean((1, 2)) * (source * target).sum(-1)).mean(),
             "g_change": torch.log1p(moved / 0.03).mean(),
         }

@@ -90,6 +90,12 @@ def ms_ssim(a: Tensor, b: Tensor) -> Tensor:
     return product.mean(1)
 
 
+def dissimilarity(back: Tensor, real: Tensor) -> Tensor:
+    """The MS-SSIM loss of images in [-1, 1], in full precision even under autocast."""
+    with torch.autocast(real.device.type, enabled=False):
+        return 1 - ms_ssim((back.to(real.dtype) + 1) / 2, (real + 1) / 2).mean()
+
+
 class Trainer:
     """G^t, G^r, the discriminators, their optimisers and the image buffer, at the paper's settings by default."""
 
@@ -154,13 +160,11 @@ class Trainer:
 
     def generator_losses(self, real: Tensor, fake: Tensor, source: Tensor, target: Tensor) -> dict[str, Tensor]:
         back, on_fake = self.reconstructor(fake, source), self._judge(fake)
-        with torch.autocast(real.device.type, enabled=False):
-            similarity = ms_ssim((back.to(real.dtype) + 1) / 2, (real + 1) / 2).mean()
         return {
             "g_adversarial": on_fake(lambda s, _: ((s - 1) ** 2).mean()),
             "g_classification": on_fake(lambda _, logits: functional.cross_entropy(logits, target)),
             "g_cycle": torch.stack([functional.l1_loss(back[:, c], real[:, c]) for c in range(3)]).sum(),
-            "g_ms_ssim": 1 - similarity,
+            "g_ms_ssim": dissimilarity(back, real),
             "g_identity": functional.l1_loss(self.reconstructor(real, source), real),
         }
 
