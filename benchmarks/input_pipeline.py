@@ -20,11 +20,11 @@ from PIL import Image
 from benchmarks.measure import describe_machine
 from benchmarks.photos import write_photos
 from g2gan_jax import load_config
-from g2gan_jax.cores import available_cores
 from g2gan_jax.data.cache import prepared_pictures
 from g2gan_jax.data.inventory import Inventory
 from g2gan_jax.data.layouts import list_pictures
 from g2gan_jax.data.pipeline import batches
+from g2gan_jax.io.cores import available_cores
 
 FILES, SOURCE_SIZE, SIZE = 800, 1024, 256
 WARM_UP, TIMED = 160, 1600  # Images.

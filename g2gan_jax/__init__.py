@@ -10,12 +10,12 @@ if TYPE_CHECKING:
     from g2gan_jax.config import load_config
     from g2gan_jax.errors import DivergedError, UserError
     from g2gan_jax.evaluation.run import evaluate
-    from g2gan_jax.images import read_image
     from g2gan_jax.inference.export import export
     from g2gan_jax.inference.model import Model
     from g2gan_jax.inference.saved import load
-    from g2gan_jax.model.ms_ssim import ms_ssim
-    from g2gan_jax.training.run import train
+    from g2gan_jax.io.images import read_image
+    from g2gan_jax.ops.ms_ssim import ms_ssim
+    from g2gan_jax.runtime.run import train
 
 __version__ = "0.1.0.dev0"
 __all__ = [
@@ -39,9 +39,9 @@ _HOMES = {
     "export": "inference.export",
     "load": "inference.saved",
     "load_config": "config",
-    "ms_ssim": "model.ms_ssim",
-    "read_image": "images",
-    "train": "training.run",
+    "ms_ssim": "ops.ms_ssim",
+    "read_image": "io.images",
+    "train": "runtime.run",
 }
 
 

@@ -4,7 +4,6 @@ FROM python:3.12-slim
 ARG EXTRA=cuda
 
 COPY pyproject.toml README.md LICENSE /source/
-COPY configs /source/configs
 COPY g2gan_jax /source/g2gan_jax
 RUN pip install --no-cache-dir "/source[${EXTRA}]" && rm -r /source && useradd --create-home --uid=1000 g2gan
 

@@ -1,47 +1,23 @@
 import os
 import shutil
-from pathlib import Path
 
 import hypothesis
+import jax
 import pytest
 
-from g2gan_jax import UserError, load_config, train
+from g2gan_jax import UserError, train
 from g2gan_jax.main import run
-from tests.pictures import write_tree
+from tests.helpers.configs import tiny_config
+from tests.helpers.datasets import SHARED_DATA
+from tests.helpers.pictures import write_tree
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 hypothesis.settings.load_profile("seeded")
-
-SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
-TINY = {
-    "image_size": 16,
-    "num_steps": 4,
-    "buffer_size": 3,
-    "convolutions": "stock",  # They compile sooner. The tuned ones have their own tests, and the demo's.
-    "discriminator.width": 4,
-    "discriminator.layers": 1,
-    "log_every_steps": 1,
-    "checkpoint_every_steps": 2,
-    **{
-        f"{net}.{key}": value for net in ("translator", "reconstructor") for key, value in (("width", 2), ("blocks", 0))
-    },
-}
-
-
-def tiny_config(name="paper", **changes):
-    config = load_config(name)
-    config.update_from_flattened_dict(TINY | changes)
-    return config
-
-
-def tiny_flags(**changes):
-    return [f"--config.{key}={value}" for key, value in (TINY | changes).items()]
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _private_caches(tmp_path_factory):
     """Keeps prepared pictures out of the user's cache, and lets the tests share what XLA has compiled."""
-    import jax
 
     base = tmp_path_factory.getbasetemp()
     compiled = str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "compiled")
@@ -64,7 +40,7 @@ def shared_data():
 @pytest.fixture(scope="session")
 def pretrained():
     """The feature networks' weights, from Hugging Face."""
-    from g2gan_jax.evaluation.networks.weights import download
+    from g2gan_jax.features.weights import download
 
     try:
         return {family: download(family) for family in ("inception", "dinov2")}
@@ -123,3 +99,11 @@ def g2gan(capsys):
         return status, "".join(capsys.readouterr())
 
     return call
+
+
+@pytest.fixture
+def unfinished_run(finished_run, tmp_path):
+    """As if killed just before its last checkpoint."""
+    workdir = shutil.copytree(finished_run, tmp_path / "run")
+    shutil.rmtree(workdir / "checkpoints/4")
+    return workdir

@@ -10,7 +10,7 @@ import torch
 
 from benchmarks.torch_g2gan import Generator
 from g2gan_jax import main
-from tests.pictures import picture, write_tree
+from tests.helpers.pictures import picture, write_tree
 
 ROOT = Path(__file__).parents[1]
 PAGES = pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name)

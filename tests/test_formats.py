@@ -9,7 +9,7 @@ import pytest
 
 import g2gan_jax
 from g2gan_jax.data.seasons import write_dataset
-from tests.test_processes import saved_state
+from tests.helpers.runs import saved_state
 
 FORMATS = pytest.mark.parametrize("saved", sorted((Path(__file__).parent / "fixtures").iterdir()), ids=lambda p: p.name)
 

@@ -9,7 +9,7 @@ import yaml
 
 from g2gan_jax.cli import train
 from g2gan_jax.main import run
-from tests.test_processes import wait_until
+from tests.helpers.processes import wait_until
 
 LAUNCH = Path(__file__).parents[1] / "launch"
 AWKWARD = "--data=gs://bucket/it's $(a) b"

@@ -10,6 +10,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from g2gan_jax.evaluation.capacity import capacity_table
-    from g2gan_jax.markdown import format_table
+    from g2gan_jax.io.markdown import format_table
 
     print(format_table(capacity_table(options.config, options.num_domains)))

@@ -23,7 +23,7 @@ def joined(options: argparse.Namespace) -> Iterator[None]:
     """Runs the block in the cluster that the flags describe, or alone if there are none."""
     from jax.errors import JaxRuntimeError
 
-    from g2gan_jax.training.cluster import join
+    from g2gan_jax.runtime.cluster import join
 
     if not _describe_a_cluster(options):
         yield

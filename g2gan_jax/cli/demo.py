@@ -11,8 +11,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from g2gan_jax import demo
-    from g2gan_jax.storage import local_path
+    from g2gan_jax.io.storage import local_path
+    from g2gan_jax.runtime import demo
 
     workdir = local_path(options.workdir)
     model = demo.train_on_seasons(config_flags.apply(options, demo.demo_config()), workdir)

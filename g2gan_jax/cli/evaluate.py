@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from g2gan_jax.evaluation.run import evaluate
-    from g2gan_jax.storage import local_path
+    from g2gan_jax.io.storage import local_path
 
     passed = ("output", "generated", "features", "weights", "size", "max_images", "paired", "inception_score")
     evaluate(

@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     from g2gan_jax.inference.export import export
     from g2gan_jax.inference.stargan import read_stargan
-    from g2gan_jax.storage import local_path
+    from g2gan_jax.io.storage import local_path
 
     names = [name.strip() for name in options.domains.split(",")]
     export(model := read_stargan(local_path(options.checkpoint), names, options.image_size), options.output)

@@ -10,7 +10,7 @@ import signal
 import sys
 import warnings
 
-from g2gan_jax.storage import local_cache
+from g2gan_jax.io.storage import local_cache
 
 _COMPILED_BYTES = 2 * 10**9
 _OBJECTS_A_COLLECTION = 20_000

@@ -31,7 +31,7 @@ def run(options: argparse.Namespace) -> None:
 def _build(options: argparse.Namespace) -> None:
     from g2gan_jax.evaluation.comparison import compare
     from g2gan_jax.evaluation.study.build import TRIALS, build_study, check_request
-    from g2gan_jax.storage import local_path
+    from g2gan_jax.io.storage import local_path
 
     output, config = local_path(options.output), comparison_flags.data_config(options)
     check_request(output, options.seconds)
@@ -45,8 +45,8 @@ def _build(options: argparse.Namespace) -> None:
 
 def _score(options: argparse.Namespace) -> None:
     from g2gan_jax.evaluation.study.score import as_table, score_study
-    from g2gan_jax.markdown import format_table
-    from g2gan_jax.storage import local_path
+    from g2gan_jax.io.markdown import format_table
+    from g2gan_jax.io.storage import local_path
 
     results, failures = score_study(local_path(options.study), [local_path(path) for path in options.answers])
     if results:

@@ -21,10 +21,10 @@ def run(options: argparse.Namespace) -> None:
 
 def _train(options: argparse.Namespace) -> None:
     from g2gan_jax.data.layouts import data_folder
-    from g2gan_jax.run_folder import latest_step, read_record
-    from g2gan_jax.storage import location
-    from g2gan_jax.training.cluster import is_leader
-    from g2gan_jax.training.run import train
+    from g2gan_jax.io.run_folder import latest_step, read_record
+    from g2gan_jax.io.storage import location
+    from g2gan_jax.runtime.cluster import is_leader
+    from g2gan_jax.runtime.run import train
 
     config = config_flags.chosen(options)
     workdir = location(options.workdir) if options.workdir else Path("runs", data_folder(config).name)

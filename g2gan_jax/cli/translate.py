@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     from g2gan_jax.inference.files import Job, translate_files
     from g2gan_jax.inference.saved import load
-    from g2gan_jax.storage import local_path
+    from g2gan_jax.io.storage import local_path
 
     if options.sheet and not options.sheet.lower().endswith(".png"):
         raise UserError(f"--sheet takes the name of a .png file to write, not '{options.sheet}'.")

@@ -8,7 +8,7 @@ import fsspec
 from tqdm import tqdm
 
 from g2gan_jax.errors import UserError
-from g2gan_jax.storage import Location, local_cache, location, lock, name_for
+from g2gan_jax.io.storage import Location, local_cache, location, lock, name_for
 
 _CONNECTIONS = 16
 

@@ -15,7 +15,7 @@ from g2gan_jax.data.builder import Pictures
 from g2gan_jax.data.layouts import data_folder, data_name
 from g2gan_jax.data.layouts.listing import Listing
 from g2gan_jax.errors import UserError
-from g2gan_jax.storage import Location, in_bucket, local_cache, location, lock, name_for
+from g2gan_jax.io.storage import Location, in_bucket, local_cache, location, lock, name_for
 
 _IN_USE = "in-use.lock"
 

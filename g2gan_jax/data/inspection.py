@@ -12,8 +12,8 @@ from g2gan_jax.data.layouts.listing import Example, Listing
 from g2gan_jax.data.pipeline import crop
 from g2gan_jax.data.survey import read_example, survey
 from g2gan_jax.errors import UserError
-from g2gan_jax.grid import save_grid
-from g2gan_jax.storage import local_path
+from g2gan_jax.io.grid import save_grid
+from g2gan_jax.io.storage import local_path
 
 _SHEET_ROWS, _SHEET_SIDE = 8, 128
 

@@ -7,8 +7,8 @@ import grain
 import numpy as np
 from ml_collections import ConfigDict
 
-from g2gan_jax.cores import available_cores
 from g2gan_jax.data.inventory import Inventory
+from g2gan_jax.io.cores import available_cores
 
 Records = Sequence[dict[str, np.ndarray]]
 _PREFETCH_PIXELS = 2**24

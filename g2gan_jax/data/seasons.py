@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 
-from g2gan_jax.images import resize
-from g2gan_jax.storage import whole_file
+from g2gan_jax.io.images import resize
+from g2gan_jax.io.storage import whole_file
 
 
 class _Palette(NamedTuple):

@@ -9,9 +9,9 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
-from g2gan_jax.cores import available_cores
 from g2gan_jax.data.layouts.listing import Example, Listing
-from g2gan_jax.images import UnreadableImageError, open_image, resize
+from g2gan_jax.io.cores import available_cores
+from g2gan_jax.io.images import UnreadableImageError, open_image, resize
 
 MAX_ASPECT = 8  # Longer pictures keep their middle.
 

@@ -3,7 +3,7 @@
 from g2gan_jax.config import load_config, unset_sizes
 from g2gan_jax.domains import Domains
 from g2gan_jax.errors import UserError
-from g2gan_jax.markdown import Table
+from g2gan_jax.io.markdown import Table
 from g2gan_jax.model.networks import Networks
 
 _MAX_DOMAINS = 10_000

@@ -15,9 +15,9 @@ from g2gan_jax.evaluation.generated import Generated
 from g2gan_jax.evaluation.methods import Method, Run, of_model
 from g2gan_jax.evaluation.real import RealPictures
 from g2gan_jax.inference.saved import HUB, load
+from g2gan_jax.io.run_folder import Record, latest_step, read_record
+from g2gan_jax.io.storage import PathLike, is_address, local_path, location
 from g2gan_jax.model.networks import Networks
-from g2gan_jax.run_folder import Record, latest_step, read_record
-from g2gan_jax.storage import PathLike, is_address, local_path, location
 
 _MAX_IMAGES = 10_000
 _SIZES, _LARGEST_DEFAULT = range(16, 1025), 512

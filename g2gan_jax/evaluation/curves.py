@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from g2gan_jax.evaluation.methods import Run
-from g2gan_jax.run_folder import read_metrics
+from g2gan_jax.io.run_folder import read_metrics
 
 _POINTS = 120
 

@@ -5,9 +5,9 @@ import zipfile
 import numpy as np
 
 from g2gan_jax.data.cache import cache_folder
-from g2gan_jax.evaluation.networks.extractor import Extractor, embed
 from g2gan_jax.evaluation.real import RealPictures
-from g2gan_jax.storage import whole_file
+from g2gan_jax.features.extractor import Extractor, embed
+from g2gan_jax.io.storage import whole_file
 
 _VERSION = 1  # Raise it when the same pixels and weights would give other features.
 

@@ -13,7 +13,7 @@ from g2gan_jax.domains import Domains, fold, folder_name
 from g2gan_jax.errors import UserError
 from g2gan_jax.evaluation.methods import Method, Translation
 from g2gan_jax.evaluation.real import RealPictures
-from g2gan_jax.scan import scan
+from g2gan_jax.io.scan import scan
 
 _LAYOUT = "Lay the pictures out as <target>/<source>/<name>, or as <target>/<name>."
 

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from g2gan_jax.images import resize
+from g2gan_jax.io.images import resize
 
 _EDGE_SIDE = 64
 

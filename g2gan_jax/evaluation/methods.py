@@ -10,7 +10,7 @@ from g2gan_jax.errors import UserError
 from g2gan_jax.evaluation.likeness import at_size
 from g2gan_jax.evaluation.real import RealPictures
 from g2gan_jax.inference.model import Model
-from g2gan_jax.storage import Location
+from g2gan_jax.io.storage import Location
 
 
 class Translation(NamedTuple):

@@ -8,7 +8,7 @@ import jinja2
 import numpy as np
 from PIL import Image
 
-from g2gan_jax.storage import write_text
+from g2gan_jax.io.storage import write_text
 
 
 def write_page(path: Path, template: str, **values: object) -> None:

@@ -8,13 +8,13 @@ from ml_collections import ConfigDict
 
 from g2gan_jax.evaluation.comparison import compare, data_config
 from g2gan_jax.evaluation.methods import real_images, return_the_input
-from g2gan_jax.evaluation.networks.extractor import extractors
-from g2gan_jax.evaluation.networks.weights import read_given
 from g2gan_jax.evaluation.report import write_report
 from g2gan_jax.evaluation.scores import Judge, Scores
 from g2gan_jax.evaluation.tables import group_seeds, notes, score_table
-from g2gan_jax.markdown import escape, format_table
-from g2gan_jax.storage import PathLike, local_path, write_text
+from g2gan_jax.features.extractor import extractors
+from g2gan_jax.features.weights import read_given
+from g2gan_jax.io.markdown import escape, format_table
+from g2gan_jax.io.storage import PathLike, local_path, write_text
 
 FORMAT_VERSION = 1  # Of metrics.json.
 

@@ -11,8 +11,8 @@ from g2gan_jax.evaluation.classifier import Classifier
 from g2gan_jax.evaluation.feature_cache import real_features
 from g2gan_jax.evaluation.likeness import pixel_error, structure
 from g2gan_jax.evaluation.methods import Method, Translation
-from g2gan_jax.evaluation.networks.extractor import Extractor, embed
 from g2gan_jax.evaluation.real import RealPictures
+from g2gan_jax.features.extractor import Extractor, embed
 
 Scores = dict[str, Any]  # As in metrics.json. A figure that cannot be had is None.
 _OF_A_SET = ("fid", "kid", "inception_score")

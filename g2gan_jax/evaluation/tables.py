@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from g2gan_jax.evaluation.methods import Method
 from g2gan_jax.evaluation.scores import Scores
-from g2gan_jax.markdown import Table
+from g2gan_jax.io.markdown import Table
 
 _COLUMNS = {  # The heading and the decimals. KID's scale depends on the network.
     "fid": ("FID ↓", 1),

@@ -14,9 +14,9 @@ from starlette.responses import Response
 
 from g2gan_jax.domains import folder_name
 from g2gan_jax.errors import UserError
-from g2gan_jax.images import SUFFIXES, read_picture
 from g2gan_jax.inference.files import Job, save_picture
 from g2gan_jax.inference.model import MAX_STRENGTH, Model
+from g2gan_jax.io.images import SUFFIXES, read_picture
 
 _HOST = "127.0.0.1"
 _KEPT_SECONDS = 3600

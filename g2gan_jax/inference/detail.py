@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from PIL import Image
 
-from g2gan_jax.images import resize
+from g2gan_jax.io.images import resize
 
 _FLAT = 5.0**2  # A variance, in grey levels. Patterns fainter than this are not compared.
 

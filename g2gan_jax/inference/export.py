@@ -6,12 +6,12 @@ import functools
 import jax
 import jax.numpy as jnp
 
-from g2gan_jax import run_folder
 from g2gan_jax.errors import UserError
 from g2gan_jax.inference.model import Model
 from g2gan_jax.inference.saved import DESCRIPTION_FILE, WEIGHTS_FILE, write_model
-from g2gan_jax.model.arithmetic import Arithmetic
-from g2gan_jax.storage import PathLike, location, whole_file
+from g2gan_jax.io import run_folder
+from g2gan_jax.io.storage import PathLike, location, whole_file
+from g2gan_jax.ops.compute import ComputeOptions
 
 PROGRAM_FILE = "model.stablehlo"
 _FRAMES = "jax_traceback_in_locations_limit"  # Any would put the user's own paths into a file that is meant for others.
@@ -31,7 +31,7 @@ def export(model: Model, output: PathLike) -> None:
 
 def _program(model: Model) -> bytes:
     """`model.apply` with its weights built in, for any batch, and for any size that the generator halves evenly."""
-    stock = dataclasses.replace(model, generator=model.generator.clone(arithmetic=Arithmetic(tuned=False)))
+    stock = dataclasses.replace(model, generator=model.generator.clone(compute=ComputeOptions(tuned=False)))
     batch, height, width = jax.export.symbolic_shape("n, h, w")
     multiple = model.generator.design.multiple
     images = jax.ShapeDtypeStruct((batch, multiple * height, multiple * width, 3), jnp.float32)

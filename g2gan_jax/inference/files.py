@@ -14,13 +14,13 @@ import numpy as np
 from PIL import Image, ImageOps
 from tqdm import tqdm
 
-from g2gan_jax.cores import available_cores
 from g2gan_jax.domains import folder_name
-from g2gan_jax.grid import save_grid
-from g2gan_jax.images import over_white, read_picture
 from g2gan_jax.inference.model import Model, check_strengths
 from g2gan_jax.inference.names import output_names, refuse_overwriting
-from g2gan_jax.storage import whole_file
+from g2gan_jax.io.cores import available_cores
+from g2gan_jax.io.grid import save_grid
+from g2gan_jax.io.images import over_white, read_picture
+from g2gan_jax.io.storage import whole_file
 
 # PNG's usual level takes three times as long, for files about a tenth smaller.
 _FORMATS = {"png": ("PNG", {"compress_level": 1}), "jpg": ("JPEG", {"quality": 95}), "webp": ("WEBP", {"quality": 95})}

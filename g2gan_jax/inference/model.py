@@ -15,13 +15,13 @@ from PIL import Image
 
 from g2gan_jax.domains import Domains, Target
 from g2gan_jax.errors import UserError
-from g2gan_jax.images import over_white, read_picture, resize
 from g2gan_jax.inference.detail import carry_over
 from g2gan_jax.inference.sizes import canvas_size, working_size
-from g2gan_jax.model.generator import Generator
+from g2gan_jax.io.images import over_white, read_picture, resize
+from g2gan_jax.io.storage import PathLike
+from g2gan_jax.model.generators.base import Generator
 from g2gan_jax.model.networks import Params, run
-from g2gan_jax.model.pixels import to_floats, to_pixels
-from g2gan_jax.storage import PathLike
+from g2gan_jax.ops.pixels import to_floats, to_pixels
 
 MAX_STRENGTH = 2
 _LARGE, _one_large_pass = 3 * 512 * 512, threading.Lock()  # Over so many values, a pass may take gigabytes.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from g2gan_jax.domains import fold
 from g2gan_jax.errors import UserError
-from g2gan_jax.scan import scan
+from g2gan_jax.io.scan import scan
 
 
 def output_names(inputs: Sequence[Path]) -> dict[Path, Path]:

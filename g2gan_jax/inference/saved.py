@@ -14,12 +14,12 @@ from flax import traverse_util
 from g2gan_jax.domains import Domains
 from g2gan_jax.errors import UserError
 from g2gan_jax.inference.model import Model
-from g2gan_jax.model.arithmetic import Arithmetic, is_tuned
-from g2gan_jax.model.generator import Design, Generator
+from g2gan_jax.io.run_folder import FILE_NAME, checkpoint_model, latest_step, read_record
+from g2gan_jax.io.storage import Location, PathLike, location, whole_file, write_text
+from g2gan_jax.io.versioned import read_versioned
+from g2gan_jax.model.generators.base import Design, Generator
 from g2gan_jax.model.networks import fresh
-from g2gan_jax.run_folder import FILE_NAME, checkpoint_model, latest_step, read_record
-from g2gan_jax.storage import Location, PathLike, location, whole_file, write_text
-from g2gan_jax.versioned import read_versioned
+from g2gan_jax.ops.compute import ComputeOptions, is_tuned
 
 FORMAT_VERSION = 1
 DESCRIPTION_FILE, WEIGHTS_FILE = "model.json", "model.safetensors"
@@ -58,7 +58,7 @@ def assemble(design: Design, weights: dict[str, np.ndarray], domains: Domains, s
     """The model with these weights, by their names in the file. It raises ValueError if they do not fit."""
     if not (design.blocks + design.halvings < len(weights) and 0 < design.multiple <= scale <= 8192):
         raise ValueError("its sizes are out of range")
-    generator = Generator(design, Arithmetic(is_tuned("auto")))
+    generator = Generator(design, ComputeOptions(is_tuned("auto")))
     inputs = (jax.ShapeDtypeStruct(shape, jnp.float32) for shape in ((1, scale, scale, 3), (1, len(domains.names))))
     wanted = traverse_util.flatten_dict(jax.eval_shape(lambda: fresh(generator, jax.random.key(0), *inputs)), sep="/")
     for name in sorted({*wanted, *weights}):

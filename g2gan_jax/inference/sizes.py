@@ -3,7 +3,7 @@
 import math
 
 from g2gan_jax.errors import UserError
-from g2gan_jax.model.generator import Design
+from g2gan_jax.model.generators.base import Design
 
 Size = tuple[int, int]
 

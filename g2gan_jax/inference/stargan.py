@@ -9,8 +9,8 @@ from g2gan_jax.domains import Domains, fold
 from g2gan_jax.errors import UserError
 from g2gan_jax.inference.model import Model
 from g2gan_jax.inference.saved import assemble
-from g2gan_jax.model.generator import Design
-from g2gan_jax.tensors import read_tensors
+from g2gan_jax.io.tensors import read_tensors
+from g2gan_jax.model.generators.base import Design
 
 _RUNNING_STATISTICS = ("running_mean", "running_var", "num_batches_tracked")  # Those tools never use them.
 

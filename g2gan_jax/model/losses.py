@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 import optax
 
-from g2gan_jax.model.discriminator import Verdict
-from g2gan_jax.model.ms_ssim import ms_ssim
+from g2gan_jax.model.discriminators.base import Verdict
+from g2gan_jax.ops.ms_ssim import ms_ssim
 
 _FAINT = 0.03  # About four grey levels.
 

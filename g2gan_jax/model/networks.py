@@ -10,9 +10,9 @@ from ml_collections import ConfigDict
 
 from g2gan_jax.config import most_discriminator_layers
 from g2gan_jax.domains import Domains
-from g2gan_jax.model.arithmetic import Arithmetic
-from g2gan_jax.model.discriminator import Discriminator, Verdict
-from g2gan_jax.model.generator import Design, Generator
+from g2gan_jax.model.discriminators.base import Discriminator, Verdict
+from g2gan_jax.model.generators.base import Design, Generator
+from g2gan_jax.ops.compute import ComputeOptions
 
 Params = dict[str, Any]
 
@@ -36,12 +36,12 @@ class Networks:
 
     @classmethod
     def from_config(cls, config: ConfigDict, domains: Domains) -> "Networks":
-        how, chosen = Arithmetic.from_config(config), config.discriminator
+        compute, chosen = ComputeOptions.from_config(config), config.discriminator
         return cls(
-            Generator(Design.for_size(config.image_size, **config.translator), how),
-            Generator(Design.for_size(config.image_size, **config.reconstructor), how),
+            Generator(Design.for_size(config.image_size, **config.translator), compute),
+            Generator(Design.for_size(config.image_size, **config.reconstructor), compute),
             Discriminator(
-                chosen.architecture, chosen.width, _layers(config), len(domains.names), domains.attributes, how
+                chosen.architecture, chosen.width, _layers(config), len(domains.names), domains.attributes, compute
             ),
             domains,
             config.sharing,
@@ -84,7 +84,7 @@ def run(network: nn.Module, params: Params, *inputs: jax.Array | None) -> Any:
 
 def fresh(network: nn.Module, key: jax.Array, *inputs: jax.ShapeDtypeStruct) -> Params:
     """Random parameters. The stock convolutions have the same ones, and are quicker to trace."""
-    return dict(network.clone(arithmetic=Arithmetic(tuned=False)).lazy_init(key, *inputs)["params"])
+    return dict(network.clone(compute=ComputeOptions(tuned=False)).lazy_init(key, *inputs)["params"])
 
 
 def _layers(config: ConfigDict) -> tuple[int, ...]:

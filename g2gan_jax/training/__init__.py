@@ -1,1 +1,1 @@
-"""The train step, its state, and the loop around them."""
+"""The method: the step, its objectives, optimisers and EMA, augmentation, targets and the image buffer."""

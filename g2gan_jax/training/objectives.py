@@ -8,7 +8,7 @@ from ml_collections import ConfigDict
 
 from g2gan_jax.model import losses
 from g2gan_jax.model.networks import Networks, Params
-from g2gan_jax.training.disturbances import disturb
+from g2gan_jax.training.augmentation import augment
 from g2gan_jax.training.targets import Label
 
 Losses = dict[str, jax.Array]
@@ -28,7 +28,7 @@ def discriminator_loss(
 ) -> tuple[jax.Array, Losses]:
     """The weighted sum, and its terms by name."""
     real, source, target, keys = batch
-    seen = disturb(jnp.concatenate([real, fake]), jnp.concatenate([keys, keys]), config.discriminator)
+    seen = augment(jnp.concatenate([real, fake]), jnp.concatenate([keys, keys]), config.discriminator)
     verdicts = networks.discriminate(params, seen)
     on_real = jax.tree.map(lambda x: x[: len(real)], verdicts)
     on_fake = jax.tree.map(lambda x: x[len(real) :], verdicts)
@@ -46,7 +46,7 @@ def generator_loss(
 ) -> tuple[jax.Array, Losses]:
     """The weighted sum, and its terms by name. `fake` is G^t(real, target)."""
     real, source, target, keys = batch
-    verdicts = networks.discriminate(discriminator, disturb(fake, keys, config.discriminator))
+    verdicts = networks.discriminate(discriminator, augment(fake, keys, config.discriminator))
     fixed = jax.lax.stop_gradient(fake)
     start = fixed + config.loss.feedback * (fake - fixed)  # It equals `fake`, with that share of its gradient.
     inputs = [start, real] if config.loss.identity else [start]  # The cycle and identity passes run as one batch.

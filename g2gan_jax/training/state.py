@@ -9,9 +9,9 @@ import optax
 from flax import serialization, struct
 from ml_collections import ConfigDict
 
+from g2gan_jax.io.storage import Location
 from g2gan_jax.model.networks import Networks, Params
-from g2gan_jax.storage import Location
-from g2gan_jax.training import checkpoints, cluster
+from g2gan_jax.runtime import checkpoints, cluster
 from g2gan_jax.training.image_buffer import ImageBuffer, deal, empty_buffers
 
 

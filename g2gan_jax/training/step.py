@@ -10,8 +10,8 @@ from jax.flatten_util import ravel_pytree
 from ml_collections import ConfigDict
 
 from g2gan_jax.model.networks import Networks, Params
-from g2gan_jax.model.pixels import to_floats
-from g2gan_jax.training.cluster import AXIS
+from g2gan_jax.ops.pixels import to_floats
+from g2gan_jax.runtime.cluster import AXIS
 from g2gan_jax.training.image_buffer import ImageBuffer
 from g2gan_jax.training.objectives import Batch, Losses, discriminator_loss, generator_loss
 from g2gan_jax.training.state import State, adam, learning_rate, running_mean

@@ -14,8 +14,8 @@ from g2gan_jax.data import buckets
 from g2gan_jax.data.layouts import celeba, faces, folders, pix2pix, prepared, suffixed
 from g2gan_jax.data.layouts.listing import Listing
 from g2gan_jax.errors import UserError
-from g2gan_jax.scan import Folder, scan
-from g2gan_jax.storage import in_bucket, local_path, location
+from g2gan_jax.io.scan import Folder, scan
+from g2gan_jax.io.storage import in_bucket, local_path, location
 
 LAYOUTS: dict[str, Callable[[Folder, ConfigDict], Listing | None]] = {
     "cyclegan": suffixed.cyclegan,

@@ -13,7 +13,7 @@ from g2gan_jax.data.layouts.listing import Example, Listing
 from g2gan_jax.data.layouts.splits import as_given, hold_out, name_bucket, split_of
 from g2gan_jax.domains import Domains, fold
 from g2gan_jax.errors import UserError
-from g2gan_jax.scan import Folder
+from g2gan_jax.io.scan import Folder
 
 _USUAL = ("black_hair", "blond_hair", "brown_hair", "male", "young")  # StarGAN's five.
 _HAIR_COLOURS = ("black_hair", "blond_hair", "brown_hair", "gray_hair")

@@ -17,7 +17,7 @@ from g2gan_jax.data.layouts.listing import Example, Listing, unwrap
 from g2gan_jax.data.layouts.splits import as_given, hold_out, split_named, split_of
 from g2gan_jax.domains import Domains
 from g2gan_jax.errors import UserError
-from g2gan_jax.scan import Folder
+from g2gan_jax.io.scan import Folder
 
 
 @dataclasses.dataclass(frozen=True)

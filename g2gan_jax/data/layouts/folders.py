@@ -8,7 +8,7 @@ from g2gan_jax.data.layouts.listing import Example, Listing, unwrap
 from g2gan_jax.data.layouts.splits import hold_out, name_bucket, split_folders, split_named
 from g2gan_jax.domains import Domains, fold
 from g2gan_jax.errors import UserError
-from g2gan_jax.scan import Folder
+from g2gan_jax.io.scan import Folder
 
 
 def own_folders(root: Folder, _: ConfigDict) -> Listing:

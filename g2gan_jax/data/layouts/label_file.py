@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import charset_normalizer
 
 from g2gan_jax.errors import UserError
-from g2gan_jax.images import SUFFIXES
+from g2gan_jax.io.images import SUFFIXES
 
 _END_OF_FILE_NAME = re.compile(rf"(?:{'|'.join(map(re.escape, SUFFIXES))})(?![^\s,;|\"])", re.IGNORECASE)
 _WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0"}

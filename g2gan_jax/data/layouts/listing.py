@@ -8,8 +8,8 @@ from ml_collections import ConfigDict
 
 from g2gan_jax.domains import Domains, fold
 from g2gan_jax.errors import UserError
-from g2gan_jax.images import Source
-from g2gan_jax.scan import Folder
+from g2gan_jax.io.images import Source
+from g2gan_jax.io.scan import Folder
 
 
 class Example(NamedTuple):

@@ -9,8 +9,8 @@ from ml_collections import ConfigDict
 from g2gan_jax.data.layouts.listing import Example, Listing, renamed, unwrap
 from g2gan_jax.data.layouts.splits import as_given, hold_out, name_bucket, split_named, split_of
 from g2gan_jax.domains import Domains
-from g2gan_jax.images import UnreadableImageError, open_image
-from g2gan_jax.scan import Folder
+from g2gan_jax.io.images import UnreadableImageError, open_image
+from g2gan_jax.io.scan import Folder
 
 
 def pix2pix(root: Folder, config: ConfigDict) -> Listing | None:

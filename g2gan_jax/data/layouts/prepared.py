@@ -13,7 +13,7 @@ from g2gan_jax.data.layouts.listing import Example, Listing
 from g2gan_jax.data.layouts.splits import SPLIT_PATTERN, as_given, hold_out
 from g2gan_jax.domains import Domains
 from g2gan_jax.errors import UserError
-from g2gan_jax.scan import Folder, scan
+from g2gan_jax.io.scan import Folder, scan
 
 PREFIX = "tfds:"
 _INFO = "dataset_info.json"

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from g2gan_jax.data.layouts.listing import Example
 from g2gan_jax.domains import fold
 from g2gan_jax.errors import UserError
-from g2gan_jax.scan import Folder
+from g2gan_jax.io.scan import Folder
 
 SPLIT_PATTERN = r"(?:(?P<train>train(?:ing)?)|(?P<test>test(?:ing)?)|(?P<val>val(?:id(?:ation)?)?))"
 

@@ -9,7 +9,7 @@ from g2gan_jax.data.layouts.listing import Listing, renamed, unwrap
 from g2gan_jax.data.layouts.splits import SPLIT_PATTERN, split_named
 from g2gan_jax.domains import fold
 from g2gan_jax.errors import UserError
-from g2gan_jax.scan import Folder
+from g2gan_jax.io.scan import Folder
 
 _Splits = tuple[dict[str, Folder], dict[str, Folder]]
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from g2gan_jax.errors import UserError
-from g2gan_jax.storage import write_text
-from g2gan_jax.versioned import read_versioned
+from g2gan_jax.io.storage import write_text
+from g2gan_jax.io.versioned import read_versioned
 
 FORMAT_VERSION = 1  # Of key.json and the answer files together.
 FILE_NAME = "key.json"

@@ -10,8 +10,8 @@ from typing import Any
 
 from g2gan_jax.errors import UserError
 from g2gan_jax.evaluation.study.key import PageKey, read_key
-from g2gan_jax.markdown import Table
-from g2gan_jax.scan import scan
+from g2gan_jax.io.markdown import Table
+from g2gan_jax.io.scan import scan
 
 _MAX_BYTES = 10**6
 

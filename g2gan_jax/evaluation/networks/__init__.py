@@ -1,1 +1,0 @@
-"""The pretrained networks whose features the metrics compare, and their weights."""

@@ -1,0 +1,1 @@
+"""Files and their formats: pictures, tensors, grids, the run folder, and where they are stored."""

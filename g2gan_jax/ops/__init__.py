@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: convolutions, norms, pooling, padding masks and MS-SSIM."""

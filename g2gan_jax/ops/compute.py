@@ -1,0 +1,53 @@
+"""How the networks compute. No choice here changes their parameters, or their values beyond rounding."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import flax.linen as nn
+import jax
+from ml_collections import ConfigDict
+
+_LARGE = 512  # The image size from which memory is scarcer than time.
+
+
+@dataclasses.dataclass(frozen=True)
+class ComputeOptions:
+    """The config's `convolutions`, `precision` and `rematerialise`, settled for the hardware.
+
+    Attributes:
+        tuned: Take the convolutions that are fast on a CPU.
+        bfloat16: Round what goes into and comes out of XLA's convolutions. Everything else stays float32.
+        rematerialise: Compute each `stage` again for its gradient, instead of keeping its inner values.
+    """
+
+    tuned: bool
+    bfloat16: bool = False
+    rematerialise: bool = False
+
+    @classmethod
+    def from_config(cls, config: ConfigDict) -> "ComputeOptions":
+        bfloat16 = config.precision == "bfloat16"
+        rematerialise = config.image_size >= _LARGE if config.rematerialise is None else config.rematerialise
+        return cls(is_tuned(config.convolutions) and not bfloat16, bfloat16, rematerialise)
+
+    def __str__(self) -> str:
+        kind = f"{'tuned' if self.tuned else 'stock'} convolutions in {'bfloat16' if self.bfloat16 else 'float32'}"
+        return kind + ", rematerialised" * self.rematerialise
+
+
+def is_tuned(choice: str) -> bool:
+    """Reads the config's `convolutions`: `auto` takes the rewrites on a CPU only."""
+    return choice == "tuned" or (choice == "auto" and jax.default_backend() == "cpu")
+
+
+def stage(method: Callable[..., jax.Array]) -> Callable[..., jax.Array]:
+    """Marks a module's method of a number and arrays as one piece to rematerialise, if its `compute` says so."""
+
+    def call(module: Any, number: int, *arrays: jax.Array) -> jax.Array:
+        def numbered(module: nn.Module, *arrays: jax.Array) -> jax.Array:
+            return method(module, number, *arrays)
+
+        return (nn.remat(numbered) if module.compute.rematerialise else numbered)(module, *arrays)
+
+    return call

@@ -1,0 +1,33 @@
+"""What is done alike to real and translated pictures before the discriminator sees them."""
+
+import jax
+import jax.numpy as jnp
+from ml_collections import ConfigDict
+
+
+def augment(images: jax.Array, keys: jax.Array, discriminator: ConfigDict) -> jax.Array:
+    """The config's `shift` and `noise`, from one key for each image."""
+    return add_noise(shift(images, keys, discriminator.shift), keys, discriminator.noise)
+
+
+def add_noise(images: jax.Array, keys: jax.Array, deviation: float) -> jax.Array:
+    """Uniform noise. It hides the faint blemishes by which flat, drawn pictures give any translation away."""
+    if not deviation:
+        return images
+    noise = jax.vmap(lambda key: jax.random.uniform(jax.random.fold_in(key, 1), images.shape[1:], minval=-1))(keys)
+    return images + deviation * 3**0.5 * noise
+
+
+def shift(images: jax.Array, keys: jax.Array, share: float) -> jax.Array:
+    """Moves each square NHWC image by whole pixels, up to `share` of its side each way, mirroring it at the edges.
+
+    It picks rows and columns by matrix products, whose gradient is far quicker than a gather's.
+    """
+    side = images.shape[1]
+    if not (most := round(share * side)):
+        return images
+    for steps in jax.vmap(lambda key: jax.random.randint(key, (2,), -most, most + 1), out_axes=1)(keys):
+        mirrored = side - 1 - jnp.abs(side - 1 - jnp.abs(jnp.arange(side) + steps[:, None]))
+        rows = jax.nn.one_hot(mirrored, side, dtype=images.dtype) @ images.reshape(len(images), side, -1)
+        images = rows.reshape(images.shape).swapaxes(1, 2)
+    return images

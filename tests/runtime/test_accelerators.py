@@ -1,0 +1,79 @@
+"""What is there for GPUs and TPUs, checked on the CPU."""
+
+import functools
+import re
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax.flatten_util import ravel_pytree
+
+import g2gan_jax
+from tests.helpers.configs import tiny_config
+from tests.helpers.networks import RESNET, SIZES, fast, lowered, noise
+from tests.helpers.processes import run_python
+from tests.helpers.runs import metrics, saved_state
+
+
+def gradient(**changes):
+    _, networks, (generators, _) = fast(**SIZES | changes)
+
+    def loss(params):
+        return jnp.square(networks.translate(params, noise(2, 16, 16, 3), noise(2, 3))).mean()
+
+    return np.array(ravel_pytree(jax.jit(jax.grad(loss))(generators))[0])
+
+
+@pytest.mark.parametrize("architecture", [RESNET, {}], ids=["resnet", "unet"])
+def test_bfloat16_and_rematerialisation_change_only_the_rounding(architecture):
+    exact = gradient(**architecture)
+    errors = [
+        np.linalg.norm(gradient(**architecture, **change) - exact) / np.linalg.norm(exact)
+        for change in ({"rematerialise": True}, {"precision": "bfloat16"})
+    ]
+    assert errors[0] < 1e-5 < errors[1] < 0.1
+
+
+def test_only_the_convolutions_are_in_bfloat16():
+    operations = re.findall(r"stablehlo\.(\w+)(.*)", lowered(precision="bfloat16").as_text())
+    assert {name for name, rest in operations if "bf16" in rest} <= {"convolution", "convert", "reverse", "transpose"}
+    assert all("bf16" in rest for name, rest in operations if name == "convolution")
+
+
+def test_from_512_px_a_step_is_rematerialised():
+    _, networks, (generators, _) = fast(image_size=512, **RESNET | SIZES)
+    _, whole, _ = fast(image_size=512, rematerialise=False, **RESNET | SIZES)
+
+    def kept_for_the_gradient(networks):
+        forward = functools.partial(networks.translate, images=noise(1, 512, 512, 3), labels=noise(1, 3))
+        return sum(leaf.size for leaf in jax.tree.leaves(jax.eval_shape(lambda: jax.vjp(forward, generators)[1])))
+
+    assert kept_for_the_gradient(networks) < 0.5 * kept_for_the_gradient(whole)
+
+
+def test_a_step_has_one_collective_for_each_update_and_one_for_its_losses():
+    output = run_python(
+        "from tests.helpers.networks import lowered; print(lowered(2).as_text())", JAX_NUM_CPU_DEVICES="2"
+    )
+    assert output.count("stablehlo.all_") == 3
+
+
+def test_the_step_as_the_loop_compiles_it_updates_its_state_in_place():
+    arguments = re.search(r"@main\((.*)\) ->", lowered().as_text())[1].split("%arg")[1:]
+    assert ["donor" in each or "aliasing" in each for each in arguments].count(False) <= 4  # The work and the stop.
+
+
+def test_several_steps_a_dispatch_give_the_same_run_and_can_be_profiled(pets, tmp_path):
+    intervals = {"num_steps": 14, "log_every_steps": 5, "sample_every_steps": 2, "checkpoint_every_steps": 7}
+    for most in (1, 3):
+        changes = intervals | {"steps_per_dispatch": most, "profile_steps": most - 1, "keep_samples": 2}
+        g2gan_jax.train(tiny_config(data=str(pets), **changes), tmp_path / str(most))
+    one, several = tmp_path / "1", tmp_path / "3"
+    differences = np.abs(np.subtract(*(ravel_pytree(saved_state(run))[0] for run in (one, several))))
+    assert np.quantile(differences, 0.98) < 1e-5  # Where a gradient is all rounding, Adam takes full steps on it.
+    assert [line["step"] for line in metrics(several)] == [2, 4, 5, 6, 8, 10, 12, 14]
+    assert [line["g_cycle"] for line in metrics(several)] == pytest.approx([x["g_cycle"] for x in metrics(one)], 1e-4)
+    assert sorted(path.name for path in (several / "checkpoints").iterdir()) == ["14", "7"]
+    assert sorted(path.stem for path in (several / "samples").iterdir()) == ["step-0000008", "step-0000014"]
+    assert [len(list(run.glob("plugins/profile/*/*.xplane.pb"))) for run in (one, several)] == [0, 1]
