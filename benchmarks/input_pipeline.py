@@ -20,10 +20,11 @@ from PIL import Image
 from benchmarks.measure import describe_machine
 from benchmarks.photos import write_photos
 from g2gan_jax import load_config
+from g2gan_jax.config import part_of
 from g2gan_jax.data.cache import prepared_pictures
 from g2gan_jax.data.inventory import Inventory
-from g2gan_jax.data.layouts import list_pictures
-from g2gan_jax.data.pipeline import batches
+from g2gan_jax.data.pipeline import Sampling, batches
+from g2gan_jax.data.source import DataSource
 from g2gan_jax.io.cores import available_cores
 
 FILES, SOURCE_SIZE, SIZE = 800, 1024, 256
@@ -64,14 +65,15 @@ def main() -> None:
             peers[batch, draft] = images_a_second(loader, batch)
 
         config.update(data=str(root), cache_dir=f"{scratch}/cache", image_size=SIZE)
-        start, listing = time.perf_counter(), list_pictures(config)
-        with prepared_pictures(listing, config) as pictures:
+        start, source = time.perf_counter(), DataSource.from_config(config)
+        with prepared_pictures(source, listing := source.list_pictures(), config.image_size) as pictures:
             print(f"Prepared at {FILES / (time.perf_counter() - start):.0f} images a second")
             print("| batch | DataLoader | its images/s | ours | speed-up |\n|---|---|---|---|---|")
             for batch in (1, 16):
                 config.update(batch_size=batch, num_steps=(WARM_UP + TIMED) // batch)
                 ours = images_a_second(
-                    batches(pictures.records(), Inventory(listing, pictures.findings()), config), batch
+                    batches(pictures.reader(), Inventory(listing, pictures.findings()), part_of(config, Sampling)),
+                    batch,
                 )
                 for draft, name in ((False, "usual"), (True, "reduced-size decoding")):
                     peer = peers[batch, draft]

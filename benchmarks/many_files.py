@@ -14,21 +14,22 @@ from pathlib import Path
 from benchmarks.measure import describe_machine, run_for_memory
 from benchmarks.photos import write_photos
 from g2gan_jax import load_config
+from g2gan_jax.config import part_of
 from g2gan_jax.data.cache import prepared_pictures
 from g2gan_jax.data.inventory import Inventory
-from g2gan_jax.data.layouts import list_pictures
-from g2gan_jax.data.pipeline import batches
+from g2gan_jax.data.pipeline import Sampling, batches
+from g2gan_jax.data.source import DataSource
 
 
 def seconds_to_first_batch(scratch: str, size: int) -> float:
     config = load_config("fast")
     config.update(data=f"{scratch}/data", cache_dir=f"{scratch}/cache", image_size=size, batch_size=1, num_steps=1)
-    start, listing = time.perf_counter(), list_pictures(config)
-    with prepared_pictures(listing, config) as pictures:
-        inventory = Inventory(listing, pictures.findings())
+    start, source = time.perf_counter(), DataSource.from_config(config)
+    with prepared_pictures(source, listing := source.list_pictures(), config.image_size) as pictures:
+        inventory = Inventory(listing, pictures.findings(), most_tested=1000)
         for check in (inventory.unreadable, inventory.in_both_splits, inventory.describe, inventory.digest):
             check()
-        next(iter(batches(pictures.records(), inventory, config)))
+        next(iter(batches(pictures.reader(), inventory, part_of(config, Sampling))))
     return time.perf_counter() - start
 
 

@@ -14,33 +14,65 @@ if TYPE_CHECKING:
     from g2gan_jax.inference.model import Model
     from g2gan_jax.inference.saved import load
     from g2gan_jax.io.images import read_image
+    from g2gan_jax.model.discriminators.base import Discriminator
+    from g2gan_jax.model.generators.base import Generator, Half
+    from g2gan_jax.model.losses import HINGE, LSGAN, AdversarialLoss, Verdict
+    from g2gan_jax.model.networks import LossInputs
     from g2gan_jax.ops.ms_ssim import ms_ssim
+    from g2gan_jax.registry import register_callback, register_discriminator, register_generator, register_loss
+    from g2gan_jax.runtime.callbacks import Callback
     from g2gan_jax.runtime.run import train
 
 __version__ = "0.1.0.dev0"
 __all__ = [
+    "HINGE",
+    "LSGAN",
+    "AdversarialLoss",
+    "Callback",
+    "Discriminator",
     "DivergedError",
+    "Generator",
+    "Half",
+    "LossInputs",
     "Model",
     "UserError",
+    "Verdict",
     "evaluate",
     "export",
     "load",
     "load_config",
     "ms_ssim",
     "read_image",
+    "register_callback",
+    "register_discriminator",
+    "register_generator",
+    "register_loss",
     "train",
 ]
 
 _HOMES = {
+    "AdversarialLoss": "model.losses",
+    "Callback": "runtime.callbacks",
+    "Discriminator": "model.discriminators.base",
     "DivergedError": "errors",
+    "Generator": "model.generators.base",
+    "HINGE": "model.losses",
+    "Half": "model.generators.base",
+    "LSGAN": "model.losses",
+    "LossInputs": "model.networks",
     "Model": "inference.model",
     "UserError": "errors",
+    "Verdict": "model.losses",
     "evaluate": "evaluation.run",
     "export": "inference.export",
     "load": "inference.saved",
     "load_config": "config",
     "ms_ssim": "ops.ms_ssim",
     "read_image": "io.images",
+    "register_callback": "registry",
+    "register_discriminator": "registry",
+    "register_generator": "registry",
+    "register_loss": "registry",
     "train": "runtime.run",
 }
 

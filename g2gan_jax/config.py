@@ -1,27 +1,34 @@
 """Finding, overriding and checking configs. `configs/paper.py` lists the keys."""
 
+import dataclasses
 import difflib
 import math
 import os
 import runpy
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ml_collections import ConfigDict
 
 from g2gan_jax.configs import paper
 from g2gan_jax.errors import UserError
+from g2gan_jax.registry import LOSSES, OWN_CODE
 
 _BUILT_IN = Path(paper.__file__).parent
 _BOOLEANS = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
 
-_SIZED_KEYS = ("image_size", "translator.width", "reconstructor.width", "discriminator.width")
+BUILT_IN_LOSSES = tuple(paper.get_config().loss)
+_SIZED_KEYS = ("image_size", "translator.width", "discriminator.width")
+_MAY_BE_UNSET = (
+    *_SIZED_KEYS,
+    "num_epochs",
+    "reconstructor.architecture",
+    "reconstructor.width",
+    "reconstructor.blocks",
+)
 _CHOICES = {
     "sharing": ("none", "partial", "full"),
-    "translator.architecture": ("resnet", "unet"),
-    "reconstructor.architecture": ("resnet", "unet"),
-    "discriminator.architecture": ("patchgan", "local"),
     "convolutions": ("auto", "tuned", "stock"),
     "precision": ("float32", "bfloat16"),
     "crop": ("random", "centre"),
@@ -47,10 +54,25 @@ _RANGES = {
 }
 # Nothing that the weights depend on, apart from rounding and from the domains and pictures that they choose.
 _INCIDENTAL_KEYS = {
-    *("data", "data_help", "layout", "domain_names", "attributes", "exclusive", "skip_unreadable", "cache_dir"),
+    *("data", "data_help", "layout", "domain_names", "attributes", "exclusive", "class_column"),
+    *("skip_unreadable", "cache_dir", "callbacks"),
     *("convolutions", "precision", "rematerialise", "steps_per_dispatch", "profile_steps"),
     *("log_every_steps", "sample_every_steps", "checkpoint_every_steps", "keep_checkpoints", "keep_samples"),
 }
+
+Part = TypeVar("Part")
+
+
+class Config(ConfigDict):
+    """Takes a Path wherever it takes text, and raises UserError for a value of the wrong type."""
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        try:
+            super().__setitem__(key, os.fspath(value) if isinstance(value, os.PathLike) else value)
+        except TypeError:
+            raise UserError(
+                f"The config's {key} must be of type {self.get_type(key).__name__}, not {value!r}."
+            ) from None
 
 
 def load_config(name: str | os.PathLike[str] = "fast") -> ConfigDict:
@@ -63,6 +85,8 @@ def load_config(name: str | os.PathLike[str] = "fast") -> ConfigDict:
     >>> load_config("ablation:all-i").loss.identity
     0.0
     """
+    if not isinstance(name, str | os.PathLike):
+        raise UserError(f"load_config takes a config's name or file, not {type(name).__name__}.")
     name, *arguments = [os.fspath(name)] if os.path.isfile(name) else os.fspath(name).split(":", 1)
     built_in = {path.stem: path for path in _BUILT_IN.glob("[!_]*.py")}
     path = built_in.get(name, Path(name).expanduser())
@@ -80,28 +104,58 @@ def load_config(name: str | os.PathLike[str] = "fast") -> ConfigDict:
     return complete(values)
 
 
-def complete(values: Mapping[str, Any]) -> ConfigDict:
-    """A new config from nested values, with the paper's for any that are missing."""
-    config = paper.get_config()
+def run_plugin(path: Path) -> None:
+    """Runs a file of the user's for what it registers."""
+    try:
+        runpy.run_path(str(path))
+    except UserError:
+        raise
+    except Exception as error:
+        raise UserError(f"Cannot run the plugin {path}. It gave {type(error).__name__}: {error}") from error
+
+
+def complete(values: Mapping[str, Any], *, any_loss: bool = False) -> ConfigDict:
+    """A new config from nested values, with the paper's for any that are missing.
+
+    `any_loss` also takes the weights of losses that are not registered, as a saved run may have them.
+    """
+    config = Config()
+    config.update(dict(paper.get_config().items(preserve_field_references=True)))
+    config.lock().loss.unlock()
     for key, value in flatten(values).items():
-        kind = _type_of(key)
-        try:
-            config.update_from_flattened_dict({key: value})
-        except TypeError:
-            raise UserError(f"The config's {key} must be of type {kind.__name__}, not {value!r}.") from None
+        if any_loss and key.startswith("loss.") and key.removeprefix("loss.") not in config.loss:
+            config.loss[key.removeprefix("loss.")] = 0.0
+        _set(config, key, value)
     return config
+
+
+def _set(config: ConfigDict, key: str, value: Any) -> None:
+    kind, (group, _, name) = _type_of(config, key), key.rpartition(".")
+    holder = config[group] if group else config
+    try:
+        if name not in holder:
+            holder[name] = kind()
+        holder[name] = value
+    except TypeError:
+        raise UserError(f"The config's {key} must be of type {kind.__name__}, not {value!r}.") from None
+
+
+def part_of(config: ConfigDict, kind: type[Part], **others: Any) -> Part:
+    """A dataclass of the config's keys that have its fields' names, for code that needs no more than those."""
+    names = (field.name for field in dataclasses.fields(kind))  # type: ignore[arg-type]
+    return kind(**{name: config[name] for name in names if name not in others}, **others)
 
 
 def override(config: ConfigDict, key: str, text: str) -> None:
     """Sets a dotted key from the text after `--config.KEY=`."""
-    kind = _type_of(key)
+    kind = _type_of(config, key)
     try:
         unset = kind is not str and text.lower() == "none"
         value = None if unset else _BOOLEANS[text.lower()] if kind is bool else kind(text)
     except (KeyError, ValueError):
         wanted = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
         raise UserError(f"--config.{key} takes {wanted}, not '{text}'.") from None
-    config.update_from_flattened_dict({key: value})
+    _set(config, key, value)
 
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -121,10 +175,10 @@ def check(config: ConfigDict) -> None:
     """Refuses values that are out of range or contradict each other."""
     defaults = flatten(paper.get_config().to_dict())
     for key, value in flatten(config.to_dict()).items():
-        name, kind = key.rpartition(".")[2], _type_of(key)
+        name, kind = key.rpartition(".")[2], _type_of(config, key)
         low, high = _RANGES.get(name, (1 if kind is int else 0, math.inf))
         if value is None:
-            if defaults[key] is not None and key not in (*_SIZED_KEYS, "num_epochs"):
+            if defaults.get(key, 0) is not None and key not in _MAY_BE_UNSET:
                 raise UserError(f"The config's {key} needs a value.")
         elif key in _CHOICES and value not in _CHOICES[key]:
             raise UserError(f"The config's {key} must be one of {', '.join(_CHOICES[key])}, not '{value}'.")
@@ -140,23 +194,10 @@ def check(config: ConfigDict) -> None:
             f"With sharing={config.sharing} the translator and the reconstructor must agree in {', '.join(different)}. "
             f"Add {flags}, or use --config.sharing=none."
         )
-    if config.discriminator.architecture == "local" and config.buffer_size:
-        raise UserError(
-            "The local discriminator needs each picture's target, which the buffer does not keep. "
-            "Add --config.buffer_size=0."
-        )
     if (config.convolutions, config.precision) == ("tuned", "bfloat16"):
         raise UserError("The tuned convolutions are too inexact in bfloat16. Add --config.convolutions=stock.")
-    if config.image_size and (config.discriminator.layers or 1) > (most := most_discriminator_layers(config)):
-        raise UserError(
-            f"{config.image_size} px can be halved {most} times here, so discriminator.layers cannot be "
-            f"{config.discriminator.layers}. Lower it, or raise image_size."
-        )
-
-
-def most_discriminator_layers(config: ConfigDict) -> int:
-    """The local one needs a map of 4x4, since it leaves out the rim."""
-    return config.image_size.bit_length() - (3 if config.discriminator.architecture == "local" else 1)
+    if taken := sorted(set(BUILT_IN_LOSSES) & set(LOSSES.entries)):
+        raise UserError(f"'{taken[0]}' is a built-in loss. Register yours under another name.")
 
 
 def unset_sizes(config: ConfigDict) -> list[str]:
@@ -170,12 +211,12 @@ def shorter_side(config: ConfigDict) -> int:
     return round(config.image_size * config.zoom)
 
 
-def _type_of(key: str) -> type:
-    defaults = paper.get_config()
-    keys = flatten(defaults.to_dict())
-    if key not in keys:
-        close = difflib.get_close_matches(key, keys)
-        hint = f"Did you mean {' or '.join(close)}?" if close else f"The keys are: {', '.join(keys)}."
-        raise UserError(f"The config has no key '{key}'. {hint}")
-    group, _, name = key.rpartition(".")
-    return (defaults[group] if group else defaults).get_type(name)
+def _type_of(config: ConfigDict, key: str) -> type:
+    (group, _, name), defaults = key.rpartition("."), paper.get_config()
+    if key in (keys := flatten(defaults.to_dict())):
+        return (defaults[group] if group else defaults).get_type(name)
+    if group == "loss" and (name in LOSSES.entries or name in config.loss):
+        return float
+    close = difflib.get_close_matches(key, keys)
+    hint = f"Did you mean {' or '.join(close)}?" if close else f"The keys are: {', '.join(keys)}."
+    raise UserError(f"The config has no key '{key}'. {hint}" + (f" {OWN_CODE}" if group == "loss" else ""))

@@ -1,7 +1,9 @@
 """What a model's labels mean, and how users name them."""
 
 import dataclasses
+import numbers
 import re
+import sys
 import unicodedata
 from collections.abc import Container, Mapping
 from typing import Any
@@ -21,8 +23,9 @@ def fold(name: str) -> str:
 
 
 def folder_name(target: str) -> str:
-    """Names from a label file may hold anything, so what would lead out of the folder is percent-encoded."""
-    return re.sub(r"[/\0]|^\.|%(?=2[EF5]|00)", lambda match: f"%{ord(match[0]):02X}", target)
+    """Names from a table may hold anything, so what cannot be in one folder's name is percent-encoded."""
+    unsafe = r'[\0-\x1f<>:"/\\|?*%]|^\.|[. ]$' if sys.platform == "win32" else r"[/\0]|^\.|%(?=2[EF5]|00)"
+    return re.sub(unsafe, lambda match: f"%{ord(match[0]):02X}", target)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -74,6 +77,8 @@ class Domains:
         ('spring:0.25+autumn', array([0.25, 0.  , 0.75], dtype=float32))
         """
         meanings, rivals = self.targets(), self.rivals()
+        if not isinstance(target, str) and not _is_mix(target):
+            raise UserError(f"A target is one of {', '.join(meanings)}, or a dict of weights for them, not {target!r}.")
         spellings = {fold(name): name for name in meanings} | {name: name for name in meanings}
         parts = _parts(target, spellings) if isinstance(target, str) else list(target.items())
         weights = [weight for _, weight in parts if weight is not None]
@@ -95,6 +100,12 @@ class Domains:
         if not self.attributes and abs(vector.sum() - 1) > 0.02 and not (vector[named] == 1).all():
             raise UserError(f"The weights in {target!r} must add up to 1. For a weaker change, give a strength.")
         return "+".join(spelt), vector
+
+
+def _is_mix(target: object) -> bool:
+    return isinstance(target, Mapping) and all(
+        isinstance(k, str) and isinstance(v, numbers.Real) for k, v in target.items()
+    )
 
 
 def _parts(text: str, names: Container[str]) -> list[tuple[str, float | None]]:

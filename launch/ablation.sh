@@ -8,12 +8,12 @@
 # Runs go into OUTPUT/<row>/seed<N>, and the table and the report into OUTPUT, which is runs/ablation-BASE unless
 # --output=DIR is given. Other flags go to `g2gan train`, and those after `--` to `g2gan evaluate`. Write each as
 # --flag=value. Running the same command again resumes.
-set -euo pipefail
+set -eo pipefail # Not -u, under which macOS's bash 3.2 refuses an empty array.
 
 base=facades seeds=0,1 output='' rows=() flags=() runs=()
 while (($#)); do
   case $1 in
-    -h | --help) exec sed -n '2,/^set /s/^# \?//p' "$0" ;;
+    -h | --help) exec sed -n '2,/^set /s/^# \{0,1\}//p' "$0" ;;
     --base=*) base=${1#*=} ;;
     --seeds=*) seeds=${1#*=} ;;
     --output=*) output=${1#*=} ;;
@@ -36,8 +36,9 @@ config_of() { if [[ $1 == stargan ]]; then echo "stargan:$base"; else echo "abla
 for row in "${rows[@]}"; do
   for seed in "${seeds[@]}"; do
     echo "== $row, seed $seed"
-    runs+=("$output/$row/seed$seed")
-    g2gan train --config="$(config_of "$row")" "${flags[@]}" --config.seed="$seed" --workdir="${runs[-1]}"
+    run=$output/$row/seed$seed
+    runs+=("$run")
+    g2gan train --config="$(config_of "$row")" "${flags[@]}" --config.seed="$seed" --workdir="$run"
   done
 done
 g2gan evaluate --output="$output" "$@" -- "${runs[@]}"

@@ -1,6 +1,14 @@
 # One run as an indexed Job, with one process in each pod. Build the image from launch/Dockerfile, set the lines marked
 # CHANGE, and: kubectl apply -f launch/kubernetes.yaml
 #
+# The pods need an account that may write to the bucket: on GKE, the nodes' own may only read. With Workload Identity:
+#
+#   kubectl create serviceaccount g2gan
+#   gcloud storage buckets add-iam-policy-binding gs://my-bucket --role=roles/storage.objectUser \
+#     --member=principal://iam.googleapis.com/projects/NUMBER/locations/global/workloadIdentityPools/PROJECT.svc.id.goog/subject/ns/default/sa/g2gan
+#
+# Grant roles/storage.legacyBucketReader in the same way, since Orbax asks what kind of bucket it is.
+#
 # When a pod is evicted, all save and exit, and the Job starts them again.
 apiVersion: v1
 kind: Service
@@ -31,6 +39,7 @@ spec:
   template:
     spec:
       subdomain: g2gan
+      serviceAccountName: g2gan # CHANGE, or create it as above.
       restartPolicy: Never
       terminationGracePeriodSeconds: 120 # For the last checkpoint.
       containers:

@@ -1,11 +1,10 @@
 #!/usr/bin/env bash
-# Trains the paper's datasets one after another, each from data/<name> into runs/<name>.
+# Trains the models of the paper's Tables 2 and 3 one after another, each from data/<name> into runs/<name>.
 #
 #   launch/paper.sh                            all six
 #   launch/paper.sh ar rafd --config.seed=1    some of them, with flags for each
 #
 # Running it again resumes. A dataset that fails, for instance because it is missing, does not hold up the others.
-set -u
 
 names=() flags=() failed=()
 for argument in "$@"; do

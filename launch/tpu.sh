@@ -32,4 +32,5 @@ on_workers scp "$wheels"/*.whl "$name":
 on_workers ssh "$name" --command='python3 -m pip install --quiet --user uv &&
   python3 -m uv venv --quiet --allow-existing --python=3.12 g2gan-env &&
   python3 -m uv pip install --quiet --python=g2gan-env --reinstall-package=g2gan-jax "$(ls ./g2gan_jax-*.whl)[tpu]"'
-on_workers ssh "$name" --command="nohup g2gan-env/bin/g2gan train --distributed ${*@Q} >>g2gan.log 2>&1 </dev/null &"
+flags=$(printf '%q ' "$@")
+on_workers ssh "$name" --command="nohup g2gan-env/bin/g2gan train --distributed $flags >>g2gan.log 2>&1 </dev/null &"

@@ -33,6 +33,7 @@ def _private_caches(tmp_path_factory):
 @pytest.fixture
 def shared_data():
     if not SHARED_DATA.is_dir():
+        assert "CI" not in os.environ, f"{SHARED_DATA} is missing"
         pytest.skip("the folder of real images is absent")
     return SHARED_DATA
 

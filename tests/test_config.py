@@ -4,6 +4,7 @@ import pytest
 
 from g2gan_jax import UserError, load_config
 from g2gan_jax.config import check, flatten
+from g2gan_jax.training.optimizers import learning_rates
 
 CONFIGS = Path(__file__).parents[1] / "configs"
 PAPER_SETS = {"bu3dfe": 128, "ar": 128, "rafd": 256, "facades": 256, "alps": 256, "collection": 256}
@@ -19,7 +20,8 @@ def test_every_config_is_sound_and_known_by_name(path):
 def test_the_papers_configs_have_the_papers_values(name, size):
     config = load_config(name)
     assert (config.image_size, config.num_epochs, config.device_batch_size, config.buffer_size) == (size, 200, 1, 50)
-    assert (config.learning_rate, config.beta1, config.beta2, config.decay_fraction) == (2e-4, 0.5, 0.999, 0.5)
+    assert (config.beta1, config.beta2, config.decay_fraction) == (0.5, 0.999, 0.5)
+    assert (set(learning_rates(config).values()), config.discriminator.count) == ({2e-4}, 2)
     weights = {"adversarial": 1, "classification": 1, "cycle": 10, "ms_ssim": 1, "identity": 0.5, "colour": True}
     assert config.loss.to_dict() == weights | {"keep": 0, "change": 0, "feedback": 1}
     assert (config.own_domain_share, config.average_steps, config.discriminator.shift) == (None, 0, 0)
@@ -42,8 +44,7 @@ def test_missing_data_says_where_to_get_it_and_where_to_put_it(g2gan, name, tmp_
         (["--config.image_size", "big"], "a whole number, not 'big'"),
         (["--config.flip=maybe"], "true or false"),
         (["--config.zoom=none"], "zoom needs a value"),
-        (["--config.discriminator.architecture=unet"], "patchgan, local"),
-        (["--config.discriminator.architecture=local"], "--config.buffer_size=0"),
+        (["--config.discriminator.architecture=unet"], "local, patchgan"),
         (["--config=fast", "--config.discriminator.layers=4"], "32 px can be halved 3 times"),
         (["--config.image_size=100000"], "from 16 to 2048"),
         (["--config.batch_size=0"], "at least 1"),
@@ -98,8 +99,9 @@ def test_the_sharing_rows_have_two_discriminators_and_stargan_has_one():
     for name, sharing in (("no", "none"), ("partial", "partial"), ("full", "full")):
         config = load_config(f"{CONFIGS}/ablation.py:{name}-sharing,fast")
         assert (config.sharing, config.discriminator.count) == (sharing, 2)
-    config = load_config("stargan")
-    assert (config.sharing, config.discriminator.count) == ("full", 1)
+    for name in ("stargan:bu3dfe", "stargan:ablation:all", "stargan"):
+        config = load_config(name)
+        assert (config.sharing, config.discriminator.count) == ("full", 1)
     assert config.loss.to_dict() == load_config("ablation:all-s-c-i").loss.to_dict()
     with pytest.raises(UserError, match="It has: all, all-i"):
         load_config("ablation:some")

@@ -3,17 +3,19 @@
 import re
 import shlex
 import shutil
-from pathlib import Path
 
 import pytest
 import torch
 
 from benchmarks.torch_g2gan import Generator
 from g2gan_jax import main
+from g2gan_jax.config import flatten, load_config
+from tests.helpers.manual import ROOT, blocks
 from tests.helpers.pictures import picture, write_tree
 
-ROOT = Path(__file__).parents[1]
-PAGES = pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name)
+PAGES = pytest.mark.parametrize(
+    "page", [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
+)
 LONG_OR_ENDLESS = (
     "demo",
     "train",
@@ -21,10 +23,6 @@ LONG_OR_ENDLESS = (
     "study",
     "serve",
 )  # They have their own tests, and here are only parsed.
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
 @PAGES
@@ -40,10 +38,11 @@ def test_the_examples_run(page, g2gan, tmp_path, monkeypatch):
     monkeypatch.setattr("g2gan_jax.train", lambda *_: None)
 
     for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
-        if line.startswith("g2gan ") and not re.search("runs/shirts|hf://", line):
+        if line.startswith("g2gan ") and not re.search("runs/shirts|runs/mine|runs/scans|hf://", line):
             status, output = g2gan(*shlex.split(line, comments=True)[1:])
             assert status == 0, output
-    exec("".join(blocks(page, "python")), {})
+    if page.name != "extending.md":  # It has its own tests.
+        exec("".join(blocks(page, "python")), {})
 
 
 @PAGES
@@ -54,3 +53,17 @@ def test_the_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+@PAGES
+def test_every_config_key_that_a_page_names_exists(page):
+    keys, text = flatten(load_config("paper").to_dict()), page.read_text()
+    flags = re.findall(r"--config\.([a-z_][\w.]*\w)", text)
+    dotted = re.findall(r"`((?:loss|translator|reconstructor|discriminator)\.[a-z]\w*)[`=]", text)
+    assert {*flags, *dotted} <= set(keys)
+
+
+def test_every_config_key_that_a_message_or_a_script_names_exists():
+    text = "".join(path.read_text() for path in (*ROOT.glob("g2gan_jax/**/*.py"), *ROOT.glob("launch/*")))
+    named = {key for key in re.findall(r"--config\.([a-z_][\w.]*\w)", text) if key != "key"}
+    assert named <= {*flatten(load_config("paper").to_dict()), "reconstructor"}

@@ -7,7 +7,7 @@ import sys
 import traceback
 from collections.abc import Iterator
 
-from g2gan_jax.errors import DivergedError, UserError
+from g2gan_jax.errors import UserError, expected_errors
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,17 +21,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 @contextlib.contextmanager
 def joined(options: argparse.Namespace) -> Iterator[None]:
     """Runs the block in the cluster that the flags describe, or alone if there are none."""
-    from jax.errors import JaxRuntimeError
-
-    from g2gan_jax.runtime.cluster import join
-
     if not _describe_a_cluster(options):
         yield
         return
+    from jax.errors import JaxRuntimeError
+
+    from g2gan_jax.runtime.distributed import join
+
     join(options.coordinator, options.num_processes, options.process_id)
     try:
         yield
-    except (UserError, DivergedError, OSError):
+    except expected_errors():
         raise
     except Exception as error:
         if isinstance(error, JaxRuntimeError):
@@ -40,6 +40,10 @@ def joined(options: argparse.Namespace) -> Iterator[None]:
             traceback.print_exc()
         print("The last checkpoint is whole. Start all processes again to resume.", file=sys.stderr, flush=True)
         os._exit(1)  # The others are not there to take leave of. This way they too end at once.
+
+
+def are_given(options: argparse.Namespace) -> bool:
+    return bool(getattr(options, "distributed", False) or getattr(options, "coordinator", None))
 
 
 def _describe_a_cluster(options: argparse.Namespace) -> bool:

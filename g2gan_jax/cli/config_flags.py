@@ -4,6 +4,8 @@ import argparse
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from g2gan_jax.io.storage import local_path
+
 if TYPE_CHECKING:
     from ml_collections import ConfigDict
 
@@ -11,7 +13,8 @@ _PREFIX, _OVERRIDE = "--config.", "--config.KEY"
 _SHORTHANDS = {
     "data": ("--data", "DIR", "the pictures: one folder for each domain, or a dataset as downloaded, or tfds:NAME"),
     "domain_names": ("--domains", "A,B", "names for the domains of folders such as trainA and trainB"),
-    "attributes": ("--attributes", "A,B", "the attributes to learn from a label file"),
+    "class_column": ("--class_column", "NAME", "the column of a table whose values are the domains"),
+    "attributes": ("--attributes", "A,B", "the attributes to learn from a table"),
     "layout": ("--layout", "NAME", "how to read a folder that is ambiguous"),
 }
 
@@ -21,6 +24,20 @@ def add_override(parser: argparse.ArgumentParser) -> None:
         _OVERRIDE, dest="overrides", action="append", default=[], metavar="VALUE",
         help="change one key of the config, such as --config.image_size=128",
     )  # fmt: skip
+
+
+def add_plugin(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--plugin", dest="plugins", action="append", default=[], metavar="FILE",
+        help="a Python file to run first, such as your config, for the networks and losses that it registers",
+    )  # fmt: skip
+
+
+def run_plugins(options: argparse.Namespace) -> None:
+    for name in getattr(options, "plugins", ()):
+        from g2gan_jax.config import run_plugin
+
+        run_plugin(local_path(name))
 
 
 def add_arguments(parser: argparse.ArgumentParser, default: str = "fast") -> None:

@@ -21,5 +21,5 @@ def run(options: argparse.Namespace) -> None:
         f"Mean error against the true season, on scenes it never saw: {translated:.1f} of 255 "
         f"(for the unchanged input: {unchanged:.1f})"
     )
-    demo.draw(model, workdir / "seasons.png")
-    print(f"Open this picture: {(workdir / 'seasons.png').resolve()}")
+    demo.draw(model, workdir / demo.PICTURE)
+    print(f"Open this picture: {(workdir / demo.PICTURE).resolve()}")

@@ -4,6 +4,7 @@ import argparse
 import json
 
 from g2gan_jax.cli import config_flags
+from g2gan_jax.cli.translate import sheet_path
 
 _UNSET_SIZE = 256  # Any size finds the same problems.
 
@@ -16,17 +17,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from g2gan_jax.config import check, shorter_side
-    from g2gan_jax.data.inspection import contact_sheet, inspect, sheet_path
+    from g2gan_jax.data.inspection import contact_sheet, inspect
+    from g2gan_jax.data.source import DataSource
+    from g2gan_jax.io.outputs import Outputs
 
     config = config_flags.chosen(options)
     check(config)
     config.image_size = config.image_size or _UNSET_SIZE
-    sheet = sheet_path(options.sheet, config) if options.sheet else None
-    inventory = inspect(config, shorter_side(config))
-    listing, sizes = inventory.listing, inventory.sizes()
-    problems = [*inventory.unreadable(), *inventory.empty_domains(), *inventory.in_both_splits()]
+    source, sheet = DataSource.from_config(config), sheet_path(options.sheet)
+    if sheet:
+        source.refuse_inside(sheet, "--sheet")
+        (outputs := Outputs(sheet.parent, "--sheet")).check(sheet)
+    inventory = inspect(source.list_pictures(), shorter_side(config))
+    listing, sizes, problems = inventory.listing, inventory.sizes(), inventory.problems()
     if sheet and sizes:
-        contact_sheet(inventory, sheet)
+        outputs.write(sheet, contact_sheet(inventory))
 
     if options.json:
         report = {"layout": listing.layout, "domains": listing.domains.names, "counts": inventory.counts()}

@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import gc
+import importlib.util
 import io
 import logging
 import os
@@ -19,16 +20,35 @@ _HUGE_PAGES = "glibc.malloc.hugetlb"
 
 def set_up() -> None:
     _use_huge_pages()
-    _keep_compiled_code()
     # Importing and tracing make millions of objects and little garbage, and at the exit there is no use in seeking it.
     gc.set_threshold(_OBJECTS_A_COLLECTION)
     atexit.register(gc.freeze)
     # To exit, and not be killed, takes leave of a cluster. A container's first process would even ignore the signal.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    logging.getLogger("absl").setLevel(logging.ERROR)  # Orbax, grain and tfds remark on their own workings.
+    for name in ("absl", "asyncio"):  # Orbax, grain and tfds remark on their workings, and log what they then raise.
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    sys.unraisablehook = _report_unraisable
+    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
     warnings.filterwarnings("ignore", module="PIL")  # On large pictures and odd metadata, which are handled.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)  # A file's name may be any bytes.
+
+
+def _report_unraisable(unraisable: "sys.UnraisableHookArgs") -> None:
+    """Once a checkpoint's read or write has failed, TensorStore finds no one waiting for each of the others."""
+    if str(unraisable.exc_value) != "Event loop is closed":
+        sys.__unraisablehook__(unraisable)
+
+
+def set_up_jax(*, trains: bool, in_cluster: bool) -> None:
+    """What JAX reads from the environment as it starts. The user's own variables win."""
+    # Only process 0 writes that cache. Unless all share it, a restart has it skip the autotuning that the others await.
+    if not in_cluster:
+        _keep_compiled_code()
+    if not trains:  # A run may be training beside this command: JAX would take most of a GPU, and a TPU admits one.
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+        if importlib.util.find_spec("libtpu"):
+            os.environ.setdefault("JAX_PLATFORMS", "cpu")
 
 
 def _keep_compiled_code() -> None:

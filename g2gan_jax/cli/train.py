@@ -20,15 +20,15 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _train(options: argparse.Namespace) -> None:
-    from g2gan_jax.data.layouts import data_folder
-    from g2gan_jax.io.run_folder import latest_step, read_record
+    from g2gan_jax.data.source import DataSource
+    from g2gan_jax.io.run_folder import read_record, saved_steps
     from g2gan_jax.io.storage import location
     from g2gan_jax.runtime.cluster import is_leader
     from g2gan_jax.runtime.run import train
 
     config = config_flags.chosen(options)
-    workdir = location(options.workdir) if options.workdir else Path("runs", data_folder(config).name)
-    if not options.config and latest_step(workdir) and (record := read_record(workdir)):  # It is its own default.
+    workdir = location(options.workdir) if options.workdir else Path("runs", DataSource.from_config(config).folder.name)
+    if not options.config and saved_steps(workdir) and (record := read_record(workdir)):  # It is its own default.
         if any(setting.startswith("num_epochs=") for setting in options.overrides):
             record.config.num_steps = None
         config = config_flags.apply(options, record.config)

@@ -1,10 +1,12 @@
 """g2gan translate: translate pictures, or folders of them, with a trained model"""
 
 import argparse
+from pathlib import Path
 
 from g2gan_jax.errors import UserError
+from g2gan_jax.io.storage import local_path, refuse_inside
 
-MODEL_HELP = "a run folder, an exported model, or hf://OWNER/NAME"
+MODEL_HELP = "a run folder, one of its checkpoints, an exported model, or hf://OWNER/NAME"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,7 +17,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a domain, or all, or a mix such as spring:0.3+autumn or blond_hair+not_young; may be repeated",
     )  # fmt: skip
     parser.add_argument("--output", required=True, metavar="DIR", help="gets <domain>/<the input's relative path>")
-    parser.add_argument("--format", choices=("png", "jpg", "webp"), default="png", help="(default: png)")
+    parser.add_argument(
+        "--format",
+        choices=("png", "jpg", "webp", "tiff"),
+        default="png",
+        help="tiff has the target's own range, type and channels (default: png)",
+    )
+    parser.add_argument(
+        "--from",
+        dest="source",
+        metavar="DOMAIN",
+        help="the domain in whose range 16-bit or float inputs are read (default: the one that their values fit)",
+    )
     parser.add_argument(
         "--strength", type=float, action="append", metavar="S",
         help="from 0, which changes nothing, to 2 (default: 1); if repeated, the folders are <domain>@<strength>",
@@ -26,18 +39,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def sheet_path(name: str | None) -> Path | None:
+    if name and not name.lower().endswith(".png"):
+        raise UserError(f"--sheet takes the name of a .png file to write, not '{name}'.")
+    return local_path(name) if name else None
+
+
 def run(options: argparse.Namespace) -> None:
     from g2gan_jax.inference.files import Job, translate_files
-    from g2gan_jax.inference.saved import load
-    from g2gan_jax.io.storage import local_path
+    from g2gan_jax.inference.saved import open_model
+    from g2gan_jax.io.run_folder import read_record
 
-    if options.sheet and not options.sheet.lower().endswith(".png"):
-        raise UserError(f"--sheet takes the name of a .png file to write, not '{options.sheet}'.")
-    model, output = load(options.model), local_path(options.output)
+    output, sheet = local_path(options.output), sheet_path(options.sheet)
+    model, workdir, _ = open_model(options.model)
+    if workdir and (record := read_record(workdir)):
+        for flag, path in (("--output", output), ("--sheet", sheet)):
+            if path:
+                refuse_inside(path, record.config.data, flag)
+    if options.source is not None:
+        model.labels.parse(options.source)
     wanted = [name for to in options.to for name in (model.domains if to.lower() == "all" else [to])]
     targets = list(dict.fromkeys(model.labels.parse(name)[0] for name in wanted))
-    job = Job(model, targets, list(dict.fromkeys(options.strength or [1])), options.native)
-    inputs, sheet = [local_path(path) for path in options.inputs], local_path(options.sheet) if options.sheet else None
+    job = Job(model, targets, list(dict.fromkeys(options.strength or [1])), options.native, options.source)
+    inputs = [local_path(path) for path in options.inputs]
     done, failures = translate_files(job, inputs, output, options.format, sheet)
     print(f"Translated {done:,} of {done + len(failures):,} pictures into {', '.join(job.names)}, in {output}")
     if failures:

@@ -12,4 +12,5 @@ def get_config() -> ConfigDict:
         "The Alps seasons dataset comes from the authors of ComboGAN, with the download script at\n"
         "https://github.com/AAnoosheh/ComboGAN"
     )
+    config.discriminator.count = 2  # As in the rows of Tables 2 and 3.
     return config

@@ -15,4 +15,5 @@ def get_config() -> ConfigDict:
     config.layout = "ar"
     config.image_size = 128
     config.crop = "centre"
+    config.discriminator.count = 2  # As in the rows of Tables 2 and 3.
     return config

@@ -1,4 +1,4 @@
-"""BU-3DFE: seven facial expressions of 100 people. This is the model of the paper's Table 5."""
+"""BU-3DFE: seven facial expressions of 100 people."""
 
 from ml_collections import ConfigDict
 
@@ -16,4 +16,5 @@ def get_config() -> ConfigDict:
     config.image_size = 128
     config.crop = "centre"
     config.balanced = True  # Each person has one neutral picture, and four of every other expression.
+    config.discriminator.count = 2  # As in the rows of Tables 2 and 3.
     return config

@@ -13,4 +13,5 @@ def get_config() -> ConfigDict:
         "http://efrosgans.eecs.berkeley.edu/cyclegan/datasets/"
     )
     config.balanced = True  # 400 Van Goghs stand beside 6,287 photos.
+    config.discriminator.count = 2  # As in the rows of Tables 2 and 3.
     return config

@@ -13,4 +13,5 @@ def get_config() -> ConfigDict:
         "http://efrosgans.eecs.berkeley.edu/pix2pix/datasets/facades.tar.gz"
     )
     config.domain_names = "photo,label"  # For CycleGAN's copy, where they are A and B.
+    config.discriminator.count = 2  # As in the rows of Tables 2 and 3.
     return config

@@ -12,15 +12,14 @@ def get_config() -> ConfigDict:
     config.own_domain_share = 0.15
 
     config.device_batch_size = 4
-    config.learning_rate = 1e-2
     config.decay_fraction = 0.3
     config.beta1, config.beta2 = 0.0, 0.99
     config.average_steps = 300
     config.buffer_size = 0
 
     config.sharing = "full"
-    for generator in (config.translator, config.reconstructor):
-        generator.update(architecture="unet", width=None, blocks=1)
+    config.translator.update(architecture="unet", width=None, blocks=1)
+    config.reconstructor.update(architecture=None, width=None, blocks=None)  # Unset: as the translator.
     config.discriminator.update(architecture="local", width=None, shift=0.25)
     config.loss.update(cycle=2.0, colour=False, feedback=0.25, identity=0.0, keep=1.5, change=0.03)
     return config

@@ -9,9 +9,10 @@ def get_config() -> ConfigDict:
 
     config.data = ""  # The folder of pictures, or tfds:NAME. `--data` sets it.
     config.data_help = ""  # Where to get the data, shown when the folder is missing.
-    config.layout = "auto"  # The layout to prefer where several fit.
+    config.layout = "auto"  # How to read a folder that is ambiguous.
     config.domain_names = ""  # Names for trainA, trainB and the like, such as "horse,zebra".
-    config.attributes = ""  # Which columns of a label file to learn, such as "blond_hair,young".
+    config.class_column = ""  # The column of a table whose values are the domains. Unset: the one that could be.
+    config.attributes = ""  # Which columns of a table to learn, such as "blond_hair,young".
     config.exclusive = ""  # Groups that rule each other out, such as "red+blue,cat+dog". Unset: CelebA's hair colours.
     config.skip_unreadable = False  # Go on without the files that cannot be read, instead of stopping.
     config.cache_dir = ""  # Where prepared pictures are kept. Unset: g2gan in the user's cache folder.
@@ -27,28 +28,32 @@ def get_config() -> ConfigDict:
     config.device_batch_size = 1
     config.num_epochs = 200
     config.num_steps = config_dict.placeholder(int)  # Wins over num_epochs. Both unset: chosen for the hardware.
-    config.learning_rate = 2e-4
+    config.learning_rate = config_dict.placeholder(float)  # The translator's. Unset: its architecture's, here 2e-4.
     config.decay_fraction = 0.5  # The rate falls linearly to zero over this last part of the run.
     config.beta1 = 0.5
     config.beta2 = 0.999
-    config.average_steps = 0  # The model is the translator's running mean over about this many steps. 0: its last.
+    config.clip_norm = 0.0  # Each side's gradient is scaled down to this global norm. 0 switches that off.
+    config.average_steps = 0  # The model is an EMA of the translator over about this many steps. 0: its last weights.
     config.buffer_size = 50  # Generated images kept on each device. 0 switches the buffer off.
 
     config.sharing = "none"  # none | partial (one encoder, two decoders) | full (one generator)
     for generator in ("translator", "reconstructor"):
         config[generator] = {
-            "architecture": "resnet",  # resnet | unet, which needs a learning rate like that of `fast`
+            "architecture": "resnet",  # resnet | unet | one that you register
             "width": 64,  # The first layer's channels. Unset: chosen for the hardware.
             "blocks": 6,
         }
     config.discriminator = {
-        "architecture": "patchgan",  # patchgan | local, which needs the same
+        "architecture": "patchgan",  # patchgan | local, a multi-head PatchGAN | one that you register
         "width": 64,
         "layers": config_dict.placeholder(int),  # Unset: six, or fewer below 128 px; if local, down to about 8x8.
         "count": 1,  # A second one sees the image at half resolution.
-        "shift": 0.0,  # What it sees is moved at random, by up to this share of the side.
-        "noise": 0.0,  # And it gets noise of this standard deviation, where black to white is 2.
+        "shift": 0.0,  # DiffAugment: what it sees is moved at random, by up to this share of the side.
+        "noise": 0.0,  # Instance noise of this standard deviation, where black to white is 2.
     }
+
+    for network in ("reconstructor", "discriminator"):  # Unset: its architecture's, scaled as learning_rate is.
+        config[network].learning_rate = config_dict.placeholder(float)
 
     config.loss = {  # Zero switches a loss off. The first five are the weights of Eq. 9.
         "adversarial": 1.0,
@@ -72,4 +77,7 @@ def get_config() -> ConfigDict:
     config.checkpoint_every_steps = 1000
     config.keep_checkpoints = 2
     config.keep_samples = 50  # Spread evenly over the run, besides the newest.
-    return config.lock()
+    config.callbacks = ""  # Names that you register, such as "wandb,slack".
+
+    config.lock().loss.unlock()  # A loss that you register gets its weight there.
+    return config

@@ -14,4 +14,5 @@ def get_config() -> ConfigDict:
     )
     config.layout = "rafd"
     config.crop = "centre"
+    config.discriminator.count = 2  # As in the rows of Tables 2 and 3.
     return config

@@ -1,6 +1,6 @@
 """The paper's StarGAN baseline: `--config=stargan`, or `stargan:BASE` to start from a config such as `bu3dfe`.
 
-It has StarGAN's one generator and its losses, but, as in the paper, G²GAN's least-squares objective and schedule.
+It has StarGAN's one generator, one discriminator and losses, but, as in the paper, G²GAN's LSGAN loss and schedule.
 """
 
 from ml_collections import ConfigDict
@@ -11,5 +11,6 @@ from g2gan_jax.config import load_config
 def get_config(base: str = "paper") -> ConfigDict:
     config = load_config(base)
     config.sharing = "full"
+    config.discriminator.count = 1
     config.loss.update(colour=False, ms_ssim=0.0, identity=0.0, keep=0.0, change=0.0, feedback=1.0)
     return config

@@ -7,27 +7,22 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from ml_collections import ConfigDict
-
-from g2gan_jax.config import shorter_side
 from g2gan_jax.data import buckets
 from g2gan_jax.data.builder import Pictures
-from g2gan_jax.data.layouts import data_folder, data_name
 from g2gan_jax.data.layouts.listing import Listing
-from g2gan_jax.errors import UserError
-from g2gan_jax.io.storage import Location, in_bucket, local_cache, location, lock, name_for
+from g2gan_jax.data.source import DataSource
+from g2gan_jax.io.storage import Location, in_bucket, location, lock, name_for
 
 _IN_USE = "in-use.lock"
 
 
 @contextlib.contextmanager
-def prepared_pictures(listing: Listing, config: ConfigDict) -> Iterator[Pictures]:
+def prepared_pictures(source: DataSource, listing: Listing, side: int) -> Iterator[Pictures]:
     """The listing's prepared copy, made first if any of its files is new or has changed.
 
     One process prepares while the others wait. It also removes older copies of the same folder that no one is reading.
     """
-    side = shorter_side(config)
-    home = cache_folder(config, side)
+    home = source.cache_folder(side)
     copy = home / _fingerprint(listing)
 
     with contextlib.ExitStack() as in_use:
@@ -39,8 +34,8 @@ def prepared_pictures(listing: Listing, config: ConfigDict) -> Iterator[Pictures
                     with contextlib.suppress(BlockingIOError), lock(other / _IN_USE):
                         shutil.rmtree(other, ignore_errors=True)
             in_use.enter_context(lock(copy / _IN_USE, shared=True, wait=True))
-            if in_bucket(config.cache_dir):
-                pictures = _exchange(pictures, listing, side, copy, location(config.cache_dir))
+            if in_bucket(source.cache_dir):
+                pictures = _exchange(pictures, listing, side, copy, location(source.cache_dir))
             _prepare(pictures, listing, side, home)
         yield pictures
 
@@ -71,26 +66,6 @@ def _exchange(pictures: Pictures, listing: Listing, side: int, copy: Path, bucke
     return pictures
 
 
-def cache_folder(config: ConfigDict, side: int) -> Path:
-    """The place for what is made from the config's data at a shorter side. Its subfolders are prepared copies."""
-    data = data_folder(config).resolve()
-    cache = local_cache(config.cache_dir).resolve()
-    refuse_inside(config, location(config.cache_dir) if in_bucket(config.cache_dir) else cache, "--config.cache_dir")
-    return cache / f"{name_for(data)}-{side}px"
-
-
-def refuse_inside(config: ConfigDict, path: Location, flag: str) -> None:
-    """Nothing is ever written among the user's pictures."""
-    if isinstance(path, Path):
-        inside = path.resolve().is_relative_to(data_folder(config).resolve())
-    else:
-        inside = f"{path}/".startswith(f"{data_name(config)}/")
-    if inside:
-        raise UserError(
-            f"{path} lies inside the data folder {data_name(config)}. Choose a place outside it with {flag}."
-        )
-
-
 def _contents(listing: Listing) -> str:
     """Stands for the files' bytes, so it is the same on any machine."""
     digest = hashlib.sha256()
@@ -104,7 +79,7 @@ def _contents(listing: Listing) -> str:
 
 def _fingerprint(listing: Listing) -> str:
     """Changes with any file's name, size or times. The change time also catches a copy that keeps the old date."""
-    digest = hashlib.sha256()
+    digest = hashlib.sha256(str(Pictures.VERSION).encode())
     for example in listing.examples:
         try:
             status = os.stat(example.path)

@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 import numpy as np
-from ml_collections import ConfigDict
 
+from g2gan_jax.data.copies import SKETCH_BYTES, find_copies
 from g2gan_jax.data.layouts.listing import Listing
-from g2gan_jax.data.survey import Finding
+from g2gan_jax.data.survey import Finding, in_levels
 from g2gan_jax.errors import UserError
+from g2gan_jax.io.levels import Levels
 
 SPLITS = ("train", "test")
 
@@ -21,10 +22,19 @@ Item = TypeVar("Item")
 
 @dataclasses.dataclass(frozen=True)
 class Inventory:
-    """A listing, with one finding for each of its examples."""
+    """A listing, with one finding for each of its examples.
+
+    Attributes:
+        seen: The sketches of whatever a model has trained on, wherever those pictures are now.
+        fixed_levels: Each domain's, if a model has them already.
+        most_tested: No more test pictures than about this are looked at, and held out.
+    """
 
     listing: Listing
     findings: list[Finding]
+    seen: np.ndarray | None = None
+    fixed_levels: Sequence[Levels] | None = None
+    most_tested: int | None = None
 
     @functools.cached_property
     def labels(self) -> np.ndarray:
@@ -42,10 +52,32 @@ class Inventory:
         return {split: np.flatnonzero(splits == split) for split in SPLITS}
 
     @functools.cached_property
-    def repeats(self) -> dict[int, int]:
-        """For each test example that shows a training picture, that training example."""
-        trained = {self.findings[i].digest: i for i in self.readable["train"].tolist()}
-        return {i: trained[d] for i in self.readable["test"].tolist() if (d := self.findings[i].digest) in trained}
+    def levels(self) -> tuple[Levels, ...]:
+        """Each domain's, from its training pictures. Attributes all have the same."""
+        train, domains = self.readable["train"], self.listing.domains
+        pools = [train] if domains.attributes else self.by_domain(train)
+        measured = [Levels.spanning([self.findings[i].levels for i in pool.tolist()]) for pool in pools]
+        return tuple(self.fixed_levels or (measured * len(domains.names) if domains.attributes else measured))
+
+    @functools.cached_property
+    def tested(self) -> np.ndarray:
+        test = self.readable["test"]
+        if self.most_tested is None or len(test) <= self.most_tested:
+            return test
+        return self.sample(test, self.most_tested // max(1, len(self.targets)))
+
+    @functools.cached_property
+    def repeats(self) -> dict[int, int | None]:
+        """For each test example that copies a training picture, that training example. None where it is only `seen`."""
+        train, test = self.readable["train"].tolist(), self.tested.tolist()
+        sketches = self.sketches(self.tested)
+        known = {} if self.seen is None else find_copies(sketches, self.seen)
+        near = find_copies(sketches, self.sketches(self.readable["train"]))
+        digests = {self.findings[i].digest: i for i in train}
+        repeats: dict[int, int | None] = {test[i]: None for i in known}
+        repeats |= {test[i]: train[original] for i, original in near.items()}
+        repeats |= {i: digests[digest] for i in test if (digest := self.findings[i].digest) in digests}
+        return dict(sorted(repeats.items()))
 
     @functools.cached_property
     def targets(self) -> dict[str, np.ndarray]:
@@ -62,7 +94,15 @@ class Inventory:
 
     def held_out(self) -> np.ndarray:
         """The test examples that training does not see."""
-        return np.setdiff1d(self.readable["test"], np.array([*self.repeats], int))
+        return np.setdiff1d(self.tested, np.array([*self.repeats], int))
+
+    def sketches(self, indices: np.ndarray) -> np.ndarray:
+        joined = b"".join(self.findings[index].sketch for index in indices.tolist())
+        return np.frombuffer(joined, np.uint8).reshape(-1, SKETCH_BYTES)
+
+    def as_seen(self, index: int, pixels: np.ndarray) -> np.ndarray:
+        """An example's pixels, as they were read or prepared, in the levels of its domain."""
+        return in_levels(pixels, self.findings[index].levels, self.levels[self.labels[index].argmax()])
 
     def by_domain(self, indices: np.ndarray) -> list[np.ndarray]:
         """For each domain or attribute, those of the examples that have it, in their order."""
@@ -90,25 +130,42 @@ class Inventory:
             f"{name} has no readable training picture" for name, count in self.counts()["train"].items() if not count
         ]
 
+    def mixed_units(self) -> list[str]:
+        """One range cannot serve whole numbers and fractions. It names a picture of each."""
+        problems, domains, train = [], self.listing.domains, self.readable["train"]
+        for pool in [train] if domains.attributes else self.by_domain(train):
+            kinds = {"float" in levels.dtype: i for i in pool.tolist() if (levels := self.findings[i].levels).deep}
+            if len(kinds) > 1:
+                first, second = (f"{self.listing.examples[i]} is {self.findings[i].levels}" for i in kinds.values())
+                problems.append(f"{first}, but {second}")
+        return problems
+
     def in_both_splits(self) -> list[str]:
         examples = self.listing.examples
         return [
-            f"{examples[test]} is a test picture that repeats {examples[train]}" for test, train in self.repeats.items()
+            f"{examples[test]} is a test picture that "
+            + ("the run has trained on" if train is None else f"repeats {examples[train]}")
+            for test, train in self.repeats.items()
         ]
 
-    def check(self, config: ConfigDict) -> None:
+    def problems(self) -> list[str]:
+        return [*self.unreadable(), *self.empty_domains(), *self.mixed_units(), *self.in_both_splits()]
+
+    def check(self, *, skip_unreadable: bool) -> None:
         """Refuses what would spoil training or scoring, and says what is left out."""
         if unreadable := self.unreadable():
             files = "".join(f"\n  {line}" for line in unreadable)
-            if not config.skip_unreadable:
+            if not skip_unreadable:
                 raise UserError(
                     f"These files cannot be read:{files}\nMend or remove them, or add --config.skip_unreadable=true."
                 )
             print(f"Skipping files that cannot be read:{files}")
         if empty := self.empty_domains():
-            raise UserError(f"In {config.data}, {'; '.join(empty)}. Add pictures, or leave it out.")
+            raise UserError(f"{'; '.join(empty)}. Add pictures, or leave it out.")
+        if mixed := self.mixed_units():
+            raise UserError(f"{mixed[0]}. Save all of a domain's pictures in the same type and units.")
         if repeats := self.in_both_splits():
-            print(f"Leaving out {len(repeats):,} test pictures that are also in train. The first: {repeats[0]}.")
+            print(f"Leaving out {len(repeats):,} test pictures that copy a trained-on one. The first: {repeats[0]}.")
 
     def describe(self) -> str:
         """The layout, a table of counts and the layout's notes."""
@@ -118,7 +175,9 @@ class Inventory:
         rows.append(("all", len(self.readable["train"]), len(self.readable["test"])))
         width = max(len(heading), *(len(row[0]) for row in rows))
         table = [f"  {name:<{width}} {train:>8} {test:>8}" for name, train, test in [(heading, *SPLITS), *rows]]
-        return "\n".join([f"Layout: {listing.layout}", *table, *listing.notes])
+        deep = {name: levels for name, levels in zip(listing.domains.names, self.levels, strict=True) if levels.deep}
+        ranges = [f"{name} is {levels}, which the networks see as black to white." for name, levels in deep.items()]
+        return "\n".join([f"Layout: {listing.layout}", *table, *ranges, *listing.notes])
 
 
 def evenly(items: Sequence[Item], most: int) -> list[Item]:

@@ -1,41 +1,61 @@
 """The stream of training batches. Each follows from the seed and its step, so a resume needs no saved position."""
 
-from collections.abc import Callable, Sequence
+import dataclasses
+from collections.abc import Callable
 from typing import Any
 
 import grain
 import numpy as np
-from ml_collections import ConfigDict
 
 from g2gan_jax.data.inventory import Inventory
 from g2gan_jax.io.cores import available_cores
+from g2gan_jax.io.images import eight_bit
 
-Records = Sequence[dict[str, np.ndarray]]
 _PREFETCH_PIXELS = 2**24
 
 
-def batches(
-    records: Records, inventory: Inventory, config: ConfigDict, first_step: int = 0, share: tuple[int, int] = (0, 1)
-) -> grain.IterDataset[Any]:
-    """From `first_step` to the run's end: uint8 crops (B, S, S, 3) and their float label vectors (B, m).
+@dataclasses.dataclass(frozen=True)
+class Sampling:
+    """The config's keys that say how batches are drawn."""
 
+    seed: int
+    image_size: int
+    batch_size: int
+    num_steps: int
+    balanced: bool
+    crop: str
+    flip: bool
+
+
+def batches(
+    read: Callable[[int], np.ndarray],
+    inventory: Inventory,
+    sampling: Sampling,
+    first_step: int = 0,
+    share: tuple[int, int] = (0, 1),
+) -> grain.IterDataset[Any]:
+    """From `first_step` to the run's end: crops (B, S, S, 3) of what `read` gives, and their label vectors (B, m).
+
+    The pixels are uint8, or float32 if any domain is deep.
     With a `share` of (i, n), it reads only the i-th of each batch's n parts.
     """
     train, labels = inventory.readable["train"], inventory.labels
-    balanced = config.balanced and not inventory.listing.domains.attributes
+    balanced = sampling.balanced and not inventory.listing.domains.attributes
     pools = inventory.by_domain(train) if balanced else [train]
-    seeds = np.random.SeedSequence(config.seed).generate_state(len(pools) + 1).tolist()
+    seeds = np.random.SeedSequence(sampling.seed).generate_state(len(pools) + 1).tolist()
     streams = [grain.MapDataset.source(pool).shuffle(seed).repeat() for pool, seed in zip(pools, seeds, strict=False)]
-    size, flip, random_crop = config.image_size, config.flip, config.crop == "random"
+    size, flip, random_crop = sampling.image_size, sampling.flip, sampling.crop == "random"
+    deep = any(levels.deep for levels in inventory.levels)
 
     def load(index: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         place = (lambda spare: int(rng.integers(spare + 1))) if random_crop else _middle
-        pixels = crop(records[index]["image"], size, place)
+        pixels = inventory.as_seen(index, crop(read(index), size, place))
+        pixels = pixels.astype(np.float32) if deep else eight_bit(pixels)
         return pixels[:, ::-1] if flip and rng.random() < 0.5 else pixels, labels[index].astype(np.float32)
 
     examples = grain.MapDataset.mix(streams).random_map(load, seed=seeds[-1])
-    (part, parts), batch = share, config.batch_size // share[1]
-    places = grain.MapDataset.range(first_step * batch, config.num_steps * batch)
+    (part, parts), batch = share, sampling.batch_size // share[1]
+    places = grain.MapDataset.range(first_step * batch, sampling.num_steps * batch)
     ours = places.map(lambda i: examples[(i // batch * parts + part) * batch + i % batch])
     ahead = max(2 * batch, min(32, _PREFETCH_PIXELS // size**2))
     options = grain.ReadOptions(num_threads=min(available_cores(), 16, ahead), prefetch_buffer_size=ahead)

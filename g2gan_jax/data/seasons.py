@@ -4,13 +4,16 @@ A scene's number fixes where its sun, hills, lake and trees are, and the season 
 translation of any picture is known. Training pictures show each scene in one season only.
 """
 
+import os
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 
-from g2gan_jax.io.images import resize
+from g2gan_jax.errors import UserError
+from g2gan_jax.io.images import read_image, resize
+from g2gan_jax.io.scan import scan
 from g2gan_jax.io.storage import whole_file
 
 
@@ -61,16 +64,31 @@ def landscape(scene: int, season: str, size: int = SIZE) -> Image.Image:
         foot, radius = rng.uniform(180, 210), rng.uniform(19, 30)
         draw.rectangle((x - 4, foot - 1.5 * radius, x + 4, foot), "#503223")
         oval(x, foot - 2 * radius, radius, 1.1 * radius, colours.leaves)
-    return resize(image, (size, size))
+    return Image.fromarray(resize(np.asarray(image), (size, size)))
 
 
 def write_dataset(folder: Path) -> None:
-    """Draws `train/<season>/` and `test/<season>/`, leaving alone the files that are there. Test scenes are paired."""
+    """Draws what is missing of `train/<season>/` and `test/<season>/`. Test scenes are paired.
+
+    A folder that holds anything else is refused.
+    """
+    scenes: dict[Path, tuple[int, str]] = {}
     for index, season in enumerate(SEASONS):
         first = TEST_SCENES.stop + index * _TRAIN_SCENES
-        for split, scenes in (("test", TEST_SCENES), ("train", range(first, first + _TRAIN_SCENES))):
-            for scene in scenes:
-                path = folder / split / season / f"{scene:03d}.png"
-                if not path.exists():
-                    with whole_file(path) as file:
-                        landscape(scene, season).save(file, "PNG")
+        for split, numbers in (("test", TEST_SCENES), ("train", range(first, first + _TRAIN_SCENES))):
+            scenes |= {Path(os.path.abspath(folder), split, season, f"{n:03d}.png"): (n, season) for n in numbers}
+    if folder.is_dir():
+        found = scan(folder, with_results=True)
+        for path in map(Path, (*found.all_others(), *found.all_images())):
+            if path not in scenes or not _shows(path, landscape(*scenes[path])):
+                raise UserError(f"The demo draws into {folder}, but {path} is not its own. Choose another --workdir.")
+    for path, scene in scenes.items():
+        if not path.exists():
+            with whole_file(path) as file:
+                landscape(*scene).save(file, "PNG")
+
+
+def _shows(path: Path, drawing: Image.Image) -> bool:
+    """Another version of Pillow may draw an edge a little differently."""
+    pixels = read_image(path).astype(int)
+    return pixels.shape == (SIZE, SIZE, 3) and np.abs(pixels - np.asarray(drawing)).mean() < 1

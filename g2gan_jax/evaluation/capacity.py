@@ -10,7 +10,7 @@ _MAX_DOMAINS = 10_000
 
 
 def capacity_table(base: str, domains: int) -> Table:
-    """StarGAN and the three levels of sharing, on the config `base`. Millions are cut off, as the paper's are."""
+    """StarGAN and the three levels of sharing, on the config `base` with one discriminator. Millions are cut off."""
     if not 2 <= domains <= _MAX_DOMAINS:
         raise UserError(f"--num_domains must be from 2 to {_MAX_DOMAINS:,}, not {domains}.")
     if unset := unset_sizes(load_config(base)):
@@ -21,7 +21,7 @@ def capacity_table(base: str, domains: int) -> Table:
     configs = {"StarGAN": load_config(f"stargan:{base}")}
     for sharing in ("full", "partial", "none"):
         config = configs[f"G²GAN, sharing={sharing}"] = load_config(base)
-        config.sharing = sharing
+        config.sharing, config.discriminator.count = sharing, 1
     table = [["method", "models", f"parameters with m = {domains}", "in millions"]]
     for name, config in configs.items():
         count = Networks.from_config(config, Domains(tuple(map(str, range(domains))))).count_parameters()

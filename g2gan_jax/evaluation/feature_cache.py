@@ -4,18 +4,18 @@ import zipfile
 
 import numpy as np
 
-from g2gan_jax.data.cache import cache_folder
 from g2gan_jax.evaluation.real import RealPictures
 from g2gan_jax.features.extractor import Extractor, embed
-from g2gan_jax.io.storage import whole_file
+from g2gan_jax.io.storage import name_for, whole_file
 
 _VERSION = 1  # Raise it when the same pixels and weights would give other features.
 
 
 def real_features(real: RealPictures, indices: list[int], network: Extractor) -> dict[int, np.ndarray]:
     """The features of these pictures. They are filed by a digest of the pixels, so only new pictures are run."""
-    path = cache_folder(real.config, real.size) / f"features-{_VERSION}-{network.key}.npz"
-    digests = [finding.digest for finding in real.inventory.findings]
+    path = real.source.cache_folder(real.size) / f"features-{_VERSION}-{network.key}.npz"
+    ranges = name_for(repr(real.inventory.levels))  # A deep picture's look also depends on its domain's range.
+    digests = [each.digest + (ranges if each.levels.deep else "") for each in real.inventory.findings]
     try:
         with np.load(path) as file:
             known = dict(zip(file["digests"].tolist(), file["features"], strict=True))

@@ -2,20 +2,27 @@
 
 import collections
 import os
+import re
 import statistics
 from pathlib import Path
 
-from g2gan_jax.data.inspection import read_square
+import numpy as np
+
 from g2gan_jax.data.inventory import evenly
 from g2gan_jax.data.layouts.listing import Example, Listing
-from g2gan_jax.data.survey import survey
+from g2gan_jax.data.pipeline import crop
+from g2gan_jax.data.survey import in_levels, read_example, survey
 from g2gan_jax.domains import Domains, fold, folder_name
 from g2gan_jax.errors import UserError
 from g2gan_jax.evaluation.methods import Method, Translation
 from g2gan_jax.evaluation.real import RealPictures
+from g2gan_jax.io.images import eight_bit
+from g2gan_jax.io.levels import Levels
 from g2gan_jax.io.scan import scan
 
 _LAYOUT = "Lay the pictures out as <target>/<source>/<name>, or as <target>/<name>."
+# CycleGAN's test script writes each input, its translation and its reconstruction into one folder.
+_CYCLEGAN = re.compile(r"(?P<name>.+)_(?P<kind>real|fake|rec|idt)(?:_(?P<side>[AB]))?\.\w+")
 
 Name = tuple[str, ...]  # The last parts of a path, folded.
 
@@ -26,8 +33,13 @@ class Generated:
     def __init__(self, path: Path) -> None:
         if not path.is_dir():
             raise UserError(f"There is no folder {path}. {_LAYOUT}")
-        self._root = scan(path)
+        self._root = scan(path, with_results=True)
+        matches = {file: _CYCLEGAN.fullmatch(file) for file in self._root.all_images()}
+        faked = {match["name"] for match in matches.values() if match and match["kind"] == "fake"}
+        self._cyclegan = {file: match for file, match in matches.items() if match and match["name"] in faked}
         examples = [Example(file, (folder.name,)) for folder in self._root.folders for file in folder.all_images()]
+        examples += [Example(file, ("",)) for file in self._root.images if self._side(file)]
+        examples = [e for e in examples if e.path not in self._cyclegan or self._cyclegan[e.path]["kind"] == "fake"]
         if not examples:
             raise UserError(f"{path} has no folders of pictures. {_LAYOUT}")
         self._listing = Listing(Domains(()), examples)
@@ -37,7 +49,8 @@ class Generated:
         self.size = statistics.median_low(min(finding.width, finding.height) for finding in findings)
 
     def as_method(self, name: str, real: RealPictures) -> Method:
-        examples, found = self._listing.examples, self._identify(real)
+        by_side = all(self._side(example.path) for example in self._listing.examples)
+        found = self._identify_cyclegan(real) if by_side and not self._is_by_target(real) else self._identify(real)
         own = [each for each in found if each.domain == each.target or _is_already(real, each)]
         leaked = [each for each in found if each.source in real.inventory.repeats]
         kept = sorted({*found} - {*own, *leaked}, key=lambda each: each.stored)
@@ -49,14 +62,42 @@ class Generated:
         splits = [real.listing.examples[each.source].split for each in translations if each.source is not None]
         counts = {
             "translations into their own domain are left out": len(own),
-            "translations of test pictures that are also in train are left out": len({*leaked} - {*own}),
+            "translations of test pictures that copy a trained-on one are left out": len({*leaked} - {*own}),
             "have no known input, so no structure or paired error": len(translations) - len(splits),
             "were made from training pictures, which can flatter a method": splits.count("train"),
         }
         notes = tuple(f"{count:,} {text}" for text, count in counts.items() if count)
-        return Method(
-            name, translations, lambda each: read_square(self._listing, examples[each.stored], real.size), notes
-        )
+        return Method(name, translations, lambda each: self._draw(each, real), notes)
+
+    def _draw(self, translation: Translation, real: RealPictures) -> np.ndarray:
+        """A deep picture is read in its target's range, if its values are of that kind."""
+        finding, pixels = read_example(self._listing, self._listing.examples[translation.stored], real.size)
+        target = real.inventory.levels[real.listing.domains.targets()[translation.target][0]]
+        fits = target.channels == finding.levels.channels and target.share_of(finding.levels) > 0.5
+        return eight_bit(in_levels(crop(pixels, real.size), finding.levels, target if fits else Levels()))
+
+    def _side(self, file: str) -> str | None:
+        """`A` or `B`, for a file that CycleGAN has named after its domain."""
+        return self._cyclegan[file]["side"] if file in self._cyclegan else None
+
+    def _is_by_target(self, real: RealPictures) -> bool:
+        targets = {fold(folder_name(target)) for target in real.targets}
+        return all(fold(example.labels[0]) in targets for example in self._listing.examples)
+
+    def _identify_cyclegan(self, real: RealPictures) -> list[Translation]:
+        """Both translations carry the name of the input from A, so only that into B has a known source."""
+        domains = real.listing.domains.names
+        if len(domains) != 2 or (real.listing.layout not in ("cyclegan", "pix2pix") and domains != ("A", "B")):
+            raise UserError(f"{self._root.path} has CycleGAN's names, but the data has no A and B. {_LAYOUT}")
+        of_a = [index for index in real.inventory.readable["test"].tolist() if real.domain(index) == domains[0]]
+        inputs = {Path(real.listing.examples[index].path).stem: index for index in of_a}
+        matches = [self._cyclegan[example.path] for example in self._listing.examples]
+        return [
+            Translation(domains[1], inputs.get(os.path.basename(match["name"])), domains[0], stored)
+            if match["side"] == "B"
+            else Translation(domains[0], None, domains[1], stored)
+            for stored, match in enumerate(matches)
+        ]
 
     def _identify(self, real: RealPictures) -> list[Translation]:
         """Every picture's target, and what its path tells of its source."""
@@ -68,7 +109,7 @@ class Generated:
             raise UserError(f"{self._root.path} has a folder that is no target. {error}\n{_LAYOUT}") from None
         names = [tuple(map(fold, Path(e.path).relative_to(self._root.path).parts[1:])) for e in examples]
         if real.listing.domains.attributes:  # Folders such as not_young say nothing that the labels do not.
-            names = [name[len(name) > 1 and name[0] in map(fold, real.targets) :] for name in names]
+            names = [name[1:] if len(name) > 1 and name[0] in map(fold, real.targets) else name for name in names]
         found = []
         for stored, (example, parts, source) in enumerate(
             zip(examples, names, _find_sources(names, real), strict=True)

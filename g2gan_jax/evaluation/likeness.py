@@ -1,7 +1,6 @@
 """Comparing two uint8 squares, pixel by pixel."""
 
 import numpy as np
-from PIL import Image
 
 from g2gan_jax.io.images import resize
 
@@ -31,4 +30,4 @@ def slopes(pixels: np.ndarray, side: int) -> np.ndarray:
 
 
 def at_size(pixels: np.ndarray, side: int) -> np.ndarray:
-    return np.asarray(resize(Image.fromarray(pixels), (side, side)))
+    return resize(pixels, (side, side))

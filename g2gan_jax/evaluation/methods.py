@@ -12,6 +12,8 @@ from g2gan_jax.evaluation.real import RealPictures
 from g2gan_jax.inference.model import Model
 from g2gan_jax.io.storage import Location
 
+_LARGEST = 2048
+
 
 class Translation(NamedTuple):
     """One picture to judge.
@@ -55,11 +57,11 @@ def of_model(name: str, model: Model, real: RealPictures, run: Run | None) -> Me
         for target in real.targets:
             model.labels.parse(target)
     except UserError as error:
-        raise UserError(f"{name} does not fit the domains of {real.config.data}. {error}") from None
+        raise UserError(f"{name} does not fit the domains of {real.source.data}. {error}") from None
 
     def draw(each: Translation) -> np.ndarray:
         assert each.source is not None
-        return at_size(model.translate(real.pixels(each.source, model.scale), each.target), real.size)
+        return at_size(model.translate(real.pixels(each.source, min(model.scale, _LARGEST)), each.target), real.size)
 
     return Method(name, _all_translations(real), draw, run=run)
 

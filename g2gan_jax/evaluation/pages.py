@@ -2,16 +2,13 @@
 
 import base64
 import io
-from pathlib import Path
 
 import jinja2
 import numpy as np
 from PIL import Image
 
-from g2gan_jax.io.storage import write_text
 
-
-def write_page(path: Path, template: str, **values: object) -> None:
+def render_page(template: str, **values: object) -> str:
     """Every value is escaped, so names stay text."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("g2gan_jax.evaluation"),
@@ -20,7 +17,7 @@ def write_page(path: Path, template: str, **values: object) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    write_text(path, environment.get_template(template).render(values))
+    return environment.get_template(template).render(values)
 
 
 def data_uri(pixels: np.ndarray) -> str:

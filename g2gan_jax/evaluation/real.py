@@ -4,10 +4,10 @@ import functools
 import os
 
 import numpy as np
-from ml_collections import ConfigDict
 
-from g2gan_jax.data.inspection import inspect, read_square
-from g2gan_jax.data.inventory import evenly
+from g2gan_jax.data.inspection import read_square
+from g2gan_jax.data.inventory import Inventory, evenly
+from g2gan_jax.data.source import DataSource
 from g2gan_jax.domains import fold
 from g2gan_jax.errors import UserError
 from g2gan_jax.evaluation.likeness import edges
@@ -27,25 +27,25 @@ class RealPictures:
         paired: Whether pictures with one name show one scene. Unless it is given, the pictures decide.
     """
 
-    def __init__(self, config: ConfigDict, size: int, limit: int, paired: bool | None) -> None:
-        self.config, self.size, self.limit = config, size, limit
-        self.inventory = inventory = inspect(config, size)
-        inventory.check(config)
+    def __init__(self, source: DataSource, inventory: Inventory, size: int, limit: int, paired: bool | None) -> None:
+        self.source, self.inventory, self.size, self.limit = source, inventory, size, limit
+        inventory.check(skip_unreadable=source.skip_unreadable)
         self.listing, self.targets = inventory.listing, inventory.targets
-        self._read = functools.lru_cache(_RECENT)(functools.partial(read_square, self.listing))
+        self._read = functools.lru_cache(_RECENT)(functools.partial(read_square, inventory))
         self.train = inventory.sample(inventory.readable["train"], limit)
         self.test = inventory.sample(inventory.held_out(), limit)
         if not len(self.test):
             raise UserError(
-                f"{config.data} has no held-out pictures. Add some, in test/<domain> beside train/<domain>."
+                f"{source.data} has no held-out pictures that are new to the models. "
+                "Add some, in test/<domain> beside train/<domain>."
             )
         self._namesakes = {} if self.listing.domains.attributes else self._find_namesakes()
         if paired and not self._namesakes:
-            raise UserError(f"No test picture of {config.data} has a namesake in another domain. Leave out --paired.")
+            raise UserError(f"No test picture of {source.data} has a namesake in another domain. Leave out --paired.")
         self.paired = self._namesakes_are_alike() if paired is None else paired
 
     def pixels(self, index: int, size: int | None = None) -> np.ndarray:
-        return self._read(self.listing.examples[index], size or self.size)
+        return self._read(index, size or self.size)
 
     def target(self, typed: str) -> str:
         """The proper spelling of a target in any letter case."""

@@ -1,17 +1,15 @@
 """`report.html`: the tables, the source-by-target matrices, pictures and training curves."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from g2gan_jax.data.inventory import evenly
-from g2gan_jax.data.layouts import data_folder
 from g2gan_jax.evaluation.curves import charts
 from g2gan_jax.evaluation.likeness import at_size
 from g2gan_jax.evaluation.methods import Translation
-from g2gan_jax.evaluation.pages import data_uri, write_page
+from g2gan_jax.evaluation.pages import data_uri, render_page
 from g2gan_jax.evaluation.real import RealPictures
 from g2gan_jax.evaluation.scores import means
 from g2gan_jax.evaluation.tables import Row, notes, score_table
@@ -19,13 +17,12 @@ from g2gan_jax.evaluation.tables import Row, notes, score_table
 _COLUMNS, _CELL = 8, 160
 
 
-def write_report(path: Path, real: RealPictures, rows: Sequence[Row], baselines: Sequence[Row], caption: str) -> None:
+def report_page(real: RealPictures, rows: Sequence[Row], baselines: Sequence[Row], caption: str) -> str:
     everything, targets = [*rows, *baselines], [*real.targets]
     runs = [(number, method.run) for number, row in enumerate(rows) for method in row.methods if method.run]
-    write_page(
-        path,
+    return render_page(
         "report.html",
-        title=data_folder(real.config).name,
+        title=real.source.folder.name,
         caption=caption,
         rows=rows,
         notes=notes(everything),

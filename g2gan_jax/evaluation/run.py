@@ -1,22 +1,26 @@
 """An evaluation from start to end."""
 
+import copy
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ml_collections import ConfigDict
 
+from g2gan_jax.errors import UserError
 from g2gan_jax.evaluation.comparison import compare, data_config
 from g2gan_jax.evaluation.methods import real_images, return_the_input
-from g2gan_jax.evaluation.report import write_report
+from g2gan_jax.evaluation.report import report_page
 from g2gan_jax.evaluation.scores import Judge, Scores
 from g2gan_jax.evaluation.tables import group_seeds, notes, score_table
 from g2gan_jax.features.extractor import extractors
 from g2gan_jax.features.weights import read_given
 from g2gan_jax.io.markdown import escape, format_table
-from g2gan_jax.io.storage import PathLike, local_path, write_text
+from g2gan_jax.io.outputs import Outputs
+from g2gan_jax.io.storage import PathLike, local_path
 
 FORMAT_VERSION = 1  # Of metrics.json.
+_FILES = ("metrics.json", "table.md", "report.html")
 
 Paths = PathLike | Sequence[PathLike]
 
@@ -48,10 +52,13 @@ def evaluate(
         paired: Whether test pictures of one name show one scene. Unset: judged from the pictures.
         inception_score: Whether to work it out. With DINOv2, it takes a second network.
     """
-    models, generated, weights = ([p] if isinstance(p, str | os.PathLike) else p for p in (models, generated, weights))
-    config, output = data if isinstance(data, ConfigDict) else data_config(models), local_path(output)
+    models, generated, weights = map(_as_list, (models, generated, weights))
+    config, output = copy.deepcopy(data) if isinstance(data, ConfigDict) else data_config(models), local_path(output)
     if isinstance(data, str | os.PathLike):
         config.data = os.fspath(data)
+    outputs = Outputs(output, "--output")
+    for name in _FILES:
+        outputs.check(output / name)
     given = read_given([local_path(path) for path in weights])
     real, methods = compare(models, generated, config, output, size=size, max_images=max_images, paired=paired)
     network, inception = extractors(features, given, inception_score=inception_score)
@@ -79,15 +86,22 @@ def evaluate(
         "baselines": baseline_scores,
         "methods": scores,
     }
-    write_text(output / "metrics.json", json.dumps(results, indent=2, allow_nan=False) + "\n")
 
     rows = group_seeds([*methods, *baselines.values()], [*scores, *baseline_scores.values()])
     caption = _caption(protocol, spread=any(len(row.scores) > 1 for row in rows))
     table = "\n\n".join([format_table(score_table(rows)), *map(escape, [caption, *notes(rows)])]) + "\n"
-    write_text(output / "table.md", table)
-    write_report(output / "report.html", real, rows[: -len(baselines)], rows[-len(baselines) :], caption)
+    page = report_page(real, rows[: -len(baselines)], rows[-len(baselines) :], caption)
+    for name, text in zip(_FILES, (json.dumps(results, indent=2, allow_nan=False) + "\n", table, page), strict=True):
+        outputs.write(output / name, text.encode(errors="backslashreplace"))
     print(f"\n{table}")
     return results
+
+
+def _as_list(paths: Paths) -> list[PathLike]:
+    listed = [*paths] if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
+    if wrong := [path for path in listed if not isinstance(path, str | os.PathLike)]:
+        raise UserError(f"evaluate takes the paths of folders, such as a run's, not {type(wrong[0]).__name__}.")
+    return listed
 
 
 def _caption(protocol: Scores, spread: bool) -> str:
@@ -96,5 +110,6 @@ def _caption(protocol: Scores, spread: bool) -> str:
         "training pictures. The classifier scores {real_accuracy_top1:.2f} on {real_test_pictures:,} real test "
         "pictures."
     ).format_map(protocol)
-    inception = protocol["inception_score_network"]
-    return caption + f" IS uses {inception}." * bool(inception) + " ± is the standard deviation between seeds." * spread
+    if inception := protocol["inception_score_network"]:
+        caption += f" IS uses {inception}."
+    return f"{caption} ± is the standard deviation between seeds." if spread else caption

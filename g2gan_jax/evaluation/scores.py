@@ -90,10 +90,9 @@ class Judge:
         }
         overall = means(list(by_target.values()), _OF_A_SET + _OF_A_PICTURE) | {"pictures": len(each)}
         missing = ", ".join(target for target in self._references if target not in by_target)
-        notes = [
-            *method.notes,
-            *[f"there are no pictures for {missing}, so its means cover fewer targets"] * bool(missing),
-        ]
+        notes = [*method.notes]
+        if missing:
+            notes.append(f"there are no pictures for {missing}, so its means cover fewer targets")
         return {"name": method.name, **overall, "by_target": by_target, "by_source": pairs, "notes": notes}
 
 

@@ -14,9 +14,10 @@ from starlette.responses import Response
 
 from g2gan_jax.domains import folder_name
 from g2gan_jax.errors import UserError
-from g2gan_jax.inference.files import Job, save_picture
+from g2gan_jax.inference.files import Job
 from g2gan_jax.inference.model import MAX_STRENGTH, Model
-from g2gan_jax.io.images import SUFFIXES, read_picture
+from g2gan_jax.io.decoding import SUFFIXES
+from g2gan_jax.io.storage import whole_file
 
 _HOST = "127.0.0.1"
 _KEPT_SECONDS = 3600
@@ -52,8 +53,9 @@ def _page(model: Model, scratch: Path) -> gr.Blocks:
         job, folder = Job(model, targets, [strength]), scratch / Path(path).parent.name
         files = [folder / f"{Path(path).stem[:40]}-{folder_name(target)}.png" for target in targets]
         try:
-            for file, result in zip(files, job.results(read_picture(path)), strict=True):
-                save_picture(result, file)
+            for file, (_, contents) in zip(files, job.results(job.read(Path(path)), "png"), strict=True):
+                with whole_file(file) as opened:
+                    opened.write(contents)
         except UserError as error:
             reason = f"Cannot read {Path(path).name}: {getattr(error, 'reason', error)}."
             raise gr.Error(html.escape(reason), print_exception=False) from None

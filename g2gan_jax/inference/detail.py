@@ -8,35 +8,32 @@ pattern, even in another colour, so the original's detail stays. It falls to 0 w
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-from PIL import Image
 
-from g2gan_jax.io.images import resize
+from g2gan_jax.io.images import resample, size_of
 
 _FLAT = 5.0**2  # A variance, in grey levels. Patterns fainter than this are not compared.
 
 
 def carry_over(
-    picture: Image.Image, before: np.ndarray, after: np.ndarray, strengths: Iterable[float]
-) -> Iterator[Image.Image]:
-    """Changes an RGB or RGBA picture as its small copy changed, from `before` to `after`, times each strength."""
+    picture: np.ndarray, before: np.ndarray, after: np.ndarray, strengths: Iterable[float]
+) -> Iterator[np.ndarray]:
+    """Changes a picture's pixels as its small copy changed, from `before` to `after`, times each strength."""
     before, after = before.astype(np.float32), after.astype(np.float32)
-    is_the_copy = picture.mode == "RGB" and picture.size == before.shape[1::-1]  # Any share then gives the same result.
+    is_the_copy = picture.shape == before.shape  # Any share then gives the same result.
     share = np.ones_like(before[..., 0]) if is_the_copy else _kept_share(before, after)
     offsets = after - share[..., None] * before
     for strength in strengths:
         yield _applied(picture, 1 + strength * (share - 1), strength * offsets)
 
 
-def _applied(picture: Image.Image, gain: np.ndarray, offsets: np.ndarray) -> Image.Image:
-    def enlarged(plane: np.ndarray) -> np.ndarray:
-        return np.asarray(resize(Image.fromarray(plane), picture.size))
-
-    gain, bands = enlarged(gain), list(picture.split())
+def _applied(picture: np.ndarray, gain: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    size, result = size_of(picture), picture.copy()
+    gain, rounding = resample(gain, size), 0.5 if picture.dtype == np.uint8 else 0
     for colour in range(3):
-        values = gain * np.asarray(bands[colour])
-        values += enlarged(offsets[..., colour] + 0.5)
-        bands[colour] = Image.fromarray(values.clip(0, 255, out=values).astype(np.uint8))
-    return Image.merge(picture.mode, bands)
+        values = gain * picture[..., colour]
+        values += resample(offsets[..., colour] + rounding, size)
+        result[..., colour] = values.clip(0, 255, out=values)
+    return result
 
 
 def _kept_share(before: np.ndarray, after: np.ndarray) -> np.ndarray:

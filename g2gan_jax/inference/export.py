@@ -1,5 +1,6 @@
 """Writing a model for use elsewhere: its own folder, with a StableHLO program that needs only JAX."""
 
+import contextlib
 import dataclasses
 import functools
 
@@ -8,7 +9,7 @@ import jax.numpy as jnp
 
 from g2gan_jax.errors import UserError
 from g2gan_jax.inference.model import Model
-from g2gan_jax.inference.saved import DESCRIPTION_FILE, WEIGHTS_FILE, write_model
+from g2gan_jax.inference.saved import WEIGHTS_FILE, model_files
 from g2gan_jax.io import run_folder
 from g2gan_jax.io.storage import PathLike, location, whole_file
 from g2gan_jax.ops.compute import ComputeOptions
@@ -18,15 +19,19 @@ _FRAMES = "jax_traceback_in_locations_limit"  # Any would put the user's own pat
 
 
 def export(model: Model, output: PathLike) -> None:
-    """Writes `model.json`, `model.safetensors` and `model.stablehlo`. It replaces no file."""
-    folder = location(output)
-    for name in (DESCRIPTION_FILE, WEIGHTS_FILE, PROGRAM_FILE, run_folder.CHECKPOINTS_FOLDER):
-        if (folder / name).exists():
-            raise UserError(f"{folder} already has {name}. Choose another --output, or remove that one first.")
-    program = _program(model)
-    with whole_file(folder / PROGRAM_FILE) as file:
-        file.write(program)
-    write_model(model, folder)
+    """Writes `model.json`, `model.safetensors` and `model.stablehlo`. It replaces no other model's files."""
+    if not isinstance(model, Model):
+        raise UserError(f"export takes a model from load or train, not {type(model).__name__}.")
+    folder, files = location(output), model_files(model)
+    taken = [name for name, ours in files.items() if (folder / name).exists() and (folder / name).read_bytes() != ours]
+    strangers = [run_folder.CHECKPOINTS_FOLDER] + ([] if (folder / WEIGHTS_FILE).exists() else [PROGRAM_FILE])
+    if taken := taken + [name for name in strangers if (folder / name).exists()]:
+        raise UserError(f"{folder} already has another model's {taken[0]}. Choose another --output, or move that away.")
+    with contextlib.ExitStack() as unnamed:  # No file gets its name until all are written, and then the weights first.
+        for name, contents in reversed((files | {PROGRAM_FILE: _program(model)}).items()):
+            file = unnamed.enter_context(whole_file(folder / name))
+            file.write(contents)
+            file.flush()
 
 
 def _program(model: Model) -> bytes:

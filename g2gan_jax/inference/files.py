@@ -10,22 +10,25 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
+import jax
 import numpy as np
 from PIL import Image, ImageOps
 from tqdm import tqdm
 
 from g2gan_jax.domains import folder_name
+from g2gan_jax.errors import UserError
 from g2gan_jax.inference.model import Model, check_strengths
-from g2gan_jax.inference.names import output_names, refuse_overwriting
+from g2gan_jax.inference.names import output_names
 from g2gan_jax.io.cores import available_cores
-from g2gan_jax.io.grid import save_grid
-from g2gan_jax.io.images import over_white, read_picture
-from g2gan_jax.io.storage import whole_file
+from g2gan_jax.io.decoding import decode
+from g2gan_jax.io.grid import draw_grid
+from g2gan_jax.io.images import eight_bit, encode, over_white
+from g2gan_jax.io.outputs import Outputs
+from g2gan_jax.io.scan import scan
+from g2gan_jax.io.storage import FULL_DISK
 
-# PNG's usual level takes three times as long, for files about a tenth smaller.
-_FORMATS = {"png": ("PNG", {"compress_level": 1}), "jpg": ("JPEG", {"quality": 95}), "webp": ("WEBP", {"quality": 95})}
 _MOST_AT_ONCE, _LARGE_PIXELS = 6, 16_000_000  # Larger pictures take turns, for the memory.
-_DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES)  # The next picture would fare no better.
+_DISK_ERRORS = (*FULL_DISK, errno.EROFS, errno.EACCES)  # The next picture would fare no better.
 _SHEET_ROWS, _SHEET_CELL = 32, 256
 
 
@@ -37,6 +40,7 @@ class Job:
     targets: Sequence[str]
     strengths: Sequence[float] = (1,)
     native: bool = False
+    source: str | None = None
 
     @property
     def names(self) -> list[str]:
@@ -44,8 +48,14 @@ class Job:
         suffixes = [f"@{strength:g}" for strength in self.strengths] if len(self.strengths) > 1 else [""]
         return [target + suffix for target in self.targets for suffix in suffixes]
 
-    def results(self, picture: Image.Image) -> Iterator[Image.Image]:
-        return self.model.translations(picture, self.targets, self.strengths, native=self.native)
+    def read(self, path: Path) -> np.ndarray:
+        return self.model.pixels(decode(path), self.targets, self.source, path)
+
+    def results(self, pixels: np.ndarray, suffix: str) -> Iterator[tuple[np.ndarray, bytes]]:
+        """Each translation's pixels, and its file."""
+        levels = (self.model.levels_of(target) for target in self.targets for _ in self.strengths)
+        for result in self.model.translations(pixels, self.targets, self.strengths, native=self.native):
+            yield result, encode(result, suffix, next(levels))
 
 
 def translate_files(
@@ -53,20 +63,21 @@ def translate_files(
 ) -> tuple[int, list[str]]:
     """Writes `output/<target>/<input's relative path>`. Returns how many inputs were done, and why others were not."""
     check_strengths(job.strengths)
-    folders = [output / folder_name(name) for name in job.names]
-    names = {path: name.with_name(f"{name.name}.{suffix}") for path, name in output_names(inputs).items()}
-    outputs = (folder / name for folder in folders for name in names.values())
-    refuse_overwriting(names, itertools.chain(outputs, [sheet] if sheet else []))
+    folders, outputs = [output / folder_name(name) for name in job.names], Outputs(output, "--output")
+    stems = output_names(inputs, [*folders, sheet] if sheet else folders)
+    names = {path: stem.with_name(f"{stem.name}.{suffix}") for path, stem in stems.items()}
+    _check_outputs(outputs, folders, names, sheet)
     output.mkdir(parents=True, exist_ok=True)
     on_sheet, turn = set(itertools.islice(names, _SHEET_ROWS if sheet else 0)), threading.Lock()
 
     def translate(path: Path) -> list[np.ndarray]:
-        picture = read_picture(path)
-        row = [_thumbnail(picture)] if path in on_sheet else []
-        with turn if picture.width * picture.height > _LARGE_PIXELS else contextlib.nullcontext():
-            for folder, result in zip(folders, job.results(picture), strict=True):
-                save_picture(result, folder / names[path])
-                row += [_thumbnail(result)] if row else []
+        pixels = job.read(path)
+        row = [_thumbnail(pixels)] if path in on_sheet else []
+        with turn if pixels[..., 0].size > _LARGE_PIXELS else contextlib.nullcontext():
+            for folder, (result, contents) in zip(folders, job.results(pixels, suffix), strict=True):
+                outputs.write(folder / names[path], contents, path)
+                if row:
+                    row.append(_thumbnail(result))
         return row
 
     failures: list[str] = []
@@ -74,23 +85,39 @@ def translate_files(
     for path, outcome in tqdm(_overlapped(translate, names), "Translating", len(names), unit="image", disable=None):
         try:
             rows += filter(None, [outcome.result()])
-        except (ValueError, OSError) as error:
+        except (ValueError, OSError, MemoryError, jax.errors.JaxRuntimeError) as error:
             if getattr(error, "errno", None) in _DISK_ERRORS:
                 raise
-            failures.append(f"{path}: {getattr(error, 'reason', error)}")
+            failures.append(f"{path}: {getattr(error, 'reason', error) or 'out of memory'}")
     if sheet and rows:
-        save_grid(sheet, list(zip(["input", *job.names], zip(*rows, strict=True), strict=True)))
+        Outputs(sheet.parent, "--sheet").write(
+            sheet, draw_grid(list(zip(["input", *job.names], zip(*rows, strict=True), strict=True)))
+        )
     return len(names) - len(failures), failures
 
 
-def save_picture(picture: Image.Image, path: Path) -> None:
-    kind, options = _FORMATS[path.suffix[1:]]
-    with whole_file(path) as file:
-        (over_white(picture) if kind == "JPEG" else picture).save(file, kind, **options)
+def _check_outputs(outputs: Outputs, folders: Sequence[Path], names: dict[Path, Path], sheet: Path | None) -> None:
+    """Nothing is written unless everything can be, without replacing or joining files that are not ours."""
+    for folder in folders:
+        for path, name in names.items():
+            outputs.check(folder / name, path)
+            if sheet and sheet.name == name.name and sheet.resolve() == (folder / name).resolve():
+                raise UserError(f"{sheet} is where the translation of {path} goes. Choose another --sheet.")
+        found = scan(folder) if folder.is_dir() and not outputs.has_results_in(folder) else None
+        if found and (theirs := next(itertools.chain(found.all_images(), found.all_others()), None)):
+            raise UserError(
+                f"{folder} holds files that are not results of g2gan's, such as {theirs}, and the translations would "
+                "be mixed with them. Choose another --output."
+            )
+    if sheet:
+        Outputs(sheet.parent, "--sheet").check(sheet)
 
 
-def _thumbnail(picture: Image.Image) -> np.ndarray:
-    return np.asarray(ImageOps.pad(over_white(picture), (_SHEET_CELL, _SHEET_CELL), color="white"))
+def _thumbnail(pixels: np.ndarray) -> np.ndarray:
+    picture = Image.fromarray(eight_bit(over_white(pixels)))
+    shrinking = _SHEET_CELL / max(picture.size)
+    picture = picture.resize((max(1, round(picture.width * shrinking)), max(1, round(picture.height * shrinking))))
+    return np.asarray(ImageOps.pad(picture, (_SHEET_CELL, _SHEET_CELL), color="white"))
 
 
 def _overlapped(work: Callable[[Path], list], paths: Iterable[Path]) -> Iterator[tuple[Path, Future[list]]]:

@@ -3,32 +3,45 @@
 import collections
 import itertools
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from g2gan_jax.domains import fold
 from g2gan_jax.errors import UserError
+from g2gan_jax.io.outputs import read_ledger
 from g2gan_jax.io.scan import scan
 
 
-def output_names(inputs: Sequence[Path]) -> dict[Path, Path]:
-    """Each image file's relative name without a suffix. No two are equal, even where letter case does not count."""
+def output_names(inputs: Sequence[Path], written: Sequence[Path] = ()) -> dict[Path, Path]:
+    """Each image file's relative name without a suffix. No two are equal, even where letter case does not count.
+
+    Earlier results are not inputs, unless they are given by themselves and are not among those to be `written` now.
+    """
     names: dict[Path, Path] = {}
     origins: dict[str, set[Path]] = collections.defaultdict(set)
     for given in (Path(os.path.abspath(path)) for path in inputs):
         if not given.exists():
             raise UserError(f"There is no file or folder {given}.")
         root, files = given.parent, [given]
+        is_rewritten = any(path.resolve().is_relative_to(given.resolve()) for path in written)
         if given.is_dir():
             folder = scan(given)
+            if folder.results and not folder.has_images():
+                if is_rewritten:  # A shell's * finds the output folder, once that exists.
+                    continue
+                folder = scan(given, with_results=True)
             root, files = given, [*map(Path, folder.all_images())]
-            for line in folder.describe_others():
+            for line in folder.describe_unread():
                 print(line)
+        elif is_rewritten and str(given) in read_ledger(root):
+            continue
         if not files:
             raise UserError(f"There are no images in {given}.")
         for path in files:
             name = names.setdefault(path, path.relative_to(root))
             origins[_stem(name)].add(path.parent)
+    if not names:
+        raise UserError("The inputs are only this command's own results. Choose an --output apart from them.")
     if any(len(parents) > 1 for parents in origins.values()):  # Such as a/1.jpg and b/1.jpg: keep the a and the b.
         common = os.path.commonpath([path.parents[len(name.parts) - 1] for path, name in names.items()])
         names = {path: path.relative_to(common) for path in names}
@@ -45,17 +58,5 @@ def output_names(inputs: Sequence[Path]) -> dict[Path, Path]:
     return names
 
 
-def refuse_overwriting(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
-    originals = {_identity(path) for path in inputs if path.exists()}
-    for path in outputs:
-        if path.exists() and _identity(path) in originals:
-            raise UserError(f"{path} is an input and would be overwritten. Choose an output apart from the inputs.")
-
-
 def _stem(name: Path) -> str:
     return fold(str(name.with_suffix("")))
-
-
-def _identity(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_dev, status.st_ino

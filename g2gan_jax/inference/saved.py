@@ -2,86 +2,154 @@
 
 import dataclasses
 import json
-import os
+import sys
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import safetensors.numpy
-from flax import traverse_util
+from flax import errors, traverse_util
 
 from g2gan_jax.domains import Domains
 from g2gan_jax.errors import UserError
 from g2gan_jax.inference.model import Model
-from g2gan_jax.io.run_folder import FILE_NAME, checkpoint_model, latest_step, read_record
-from g2gan_jax.io.storage import Location, PathLike, location, whole_file, write_text
+from g2gan_jax.io import run_folder
+from g2gan_jax.io.levels import Levels
+from g2gan_jax.io.storage import Location, PathLike, location, whole_file
+from g2gan_jax.io.tensors import encode_weights, read_weights
 from g2gan_jax.io.versioned import read_versioned
-from g2gan_jax.model.generators.base import Design, Generator
-from g2gan_jax.model.networks import fresh
+from g2gan_jax.model.generators.base import Design
+from g2gan_jax.model.weights import FROZEN, Params, trained_shapes
 from g2gan_jax.ops.compute import ComputeOptions, is_tuned
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Format 1 has no levels, and no checksum or frozen weights.
 DESCRIPTION_FILE, WEIGHTS_FILE = "model.json", "model.safetensors"
 HUB = "hf://"
 _ABOUT = "A G2GAN translator, for g2gan_jax.load. Images are NHWC in [-1, 1], with a shorter side of about `scale`."
+_MAX_SCALE, _MAX_BLOCKS = 8192, 256
+
+
+class Saved(NamedTuple):
+    """A model, and if it is a checkpoint's, that run's folder and the step."""
+
+    model: Model
+    workdir: "Location | None" = None
+    step: int = 0
 
 
 def load(path: PathLike) -> Model:
-    """The translator in a run folder, an exported model's folder, or the repository `hf://OWNER/NAME[@REVISION]`.
+    """The translator in a run folder, a checkpoint, an export, or the repository `hf://OWNER/NAME[@REVISION]`.
 
-    A run gives that of its latest checkpoint, and may still be training.
+    A run gives that of its latest whole checkpoint, and may still be training.
     """
-    folder = _fetch(os.fspath(path)) if os.fspath(path).startswith(HUB) else location(path)
-    if (folder / DESCRIPTION_FILE).exists():
-        return _read_model(folder)
-    if read_record(folder) is None:
+    return open_model(path).model
+
+
+def open_model(path: PathLike) -> Saved:
+    folder = _fetch(path) if isinstance(path, str) and path.startswith(HUB) else location(path)
+    if folder.name in (DESCRIPTION_FILE, WEIGHTS_FILE, run_folder.FILE_NAME, run_folder.CHECKPOINTS_FOLDER):
+        folder = folder if (folder / DESCRIPTION_FILE).exists() or run_folder.read_record(folder) else folder.parent
+    for candidate in (folder, folder / run_folder.MODEL_FOLDER):
+        if (candidate / DESCRIPTION_FILE).exists() and (candidate is folder or not run_folder.read_record(folder)):
+            checkpoint = (candidate.resolve() if isinstance(candidate, Path) else candidate).parent
+            in_run = candidate.name == run_folder.MODEL_FOLDER and checkpoint.name.isdecimal()
+            if in_run and run_folder.read_record(workdir := checkpoint.parent.parent):
+                return Saved(_read_model(candidate, workdir), workdir, int(checkpoint.name))
+            return Saved(_read_model(candidate))
+    if run_folder.read_record(folder) is None:
         raise UserError(
-            f"{folder} is not a run folder or an exported model: it has neither {FILE_NAME} nor {DESCRIPTION_FILE}. "
-            f"Give the --workdir of a run, the --output of an export, or {HUB}OWNER/NAME for Hugging Face."
+            f"{folder} is not a run folder or an exported model: it has neither {run_folder.FILE_NAME} nor "
+            f"{DESCRIPTION_FILE}. Give the --workdir of a run, the --output of an export, or {HUB}OWNER/NAME for "
+            "Hugging Face."
         )
-    if (step := latest_step(folder)) is None:
-        raise UserError(f"{folder} has no checkpoint yet. Train until the first one, or press Ctrl-C there to save.")
-    return _read_model(checkpoint_model(folder, step))
+    return _latest(folder)
 
 
-def write_model(model: Model, folder: Location) -> None:
-    weights = traverse_util.flatten_dict(model.params, sep="/")
-    with whole_file(folder / WEIGHTS_FILE) as file:
-        file.write(safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in weights.items()}))
-    description = {"format_version": FORMAT_VERSION, "about": _ABOUT, **model.labels.to_json(), "scale": model.scale}
-    description["generator"] = dataclasses.asdict(model.generator.design)
-    write_text(folder / DESCRIPTION_FILE, json.dumps(description, indent=2))
+def _latest(workdir: Location) -> Saved:
+    failures = []
+    for step in run_folder.saved_steps(workdir):
+        if not isinstance(workdir, Path) and not run_folder.is_committed(workdir, step):
+            continue  # It is still being written.
+        try:
+            model = _read_model(run_folder.checkpoint_folder(workdir, step) / run_folder.MODEL_FOLDER, workdir)
+        except UserError as error:
+            failures.append(error)
+            continue
+        if failures:
+            print(f"A later checkpoint is damaged, so that of step {step:,} is used. {failures[0]}", file=sys.stderr)
+        return Saved(model, workdir, step)
+    if failures:
+        raise failures[0]
+    raise UserError(f"{workdir} has no checkpoint yet. Train until the first one, or press Ctrl-C there to save.")
 
 
-def assemble(design: Design, weights: dict[str, np.ndarray], domains: Domains, scale: int) -> Model:
-    """The model with these weights, by their names in the file. It raises ValueError if they do not fit."""
-    if not (design.blocks + design.halvings < len(weights) and 0 < design.multiple <= scale <= 8192):
-        raise ValueError("its sizes are out of range")
-    generator = Generator(design, ComputeOptions(is_tuned("auto")))
+def model_files(model: Model) -> dict[str, bytes]:
+    """The contents of a model's folder, in the order in which to write them."""
+    description = {
+        "format_version": FORMAT_VERSION,
+        "about": _ABOUT,
+        **model.labels.to_json(),
+        "scale": model.scale,
+        "levels": [dataclasses.asdict(levels) for levels in model.levels],
+        "generator": dataclasses.asdict(model.generator.design),
+    }
+    return {WEIGHTS_FILE: encode_weights(model.params), DESCRIPTION_FILE: json.dumps(description, indent=2).encode()}
+
+
+def write_checkpoint_model(model: Model, folder: Location) -> None:
+    """Without its frozen weights, which the run folder has once."""
+    trained = {name: part for name, part in model.params.items() if name != FROZEN}
+    for name, contents in model_files(dataclasses.replace(model, params=trained)).items():
+        with whole_file(folder / name) as file:
+            file.write(contents)
+
+
+def assemble(design: Design, params: Params, domains: Domains, scale: int, levels: tuple[Levels, ...] = ()) -> Model:
+    """The model with these weights. It raises ValueError if they do not fit."""
+    weights = traverse_util.flatten_dict({name: part for name, part in params.items() if name != FROZEN}, sep="/")
+    sizes = design.width, design.blocks + 1, design.halvings + 1, scale
+    if (
+        not all(type(size) is int and 0 < size <= _MAX_SCALE for size in sizes)
+        or design.multiple > scale
+        or design.blocks > _MAX_BLOCKS
+    ):
+        raise ValueError(f"its width, blocks, halvings or scale are out of range: {design}, scale {scale!r}")
+    generator = design.build(ComputeOptions(is_tuned("auto")))
     inputs = (jax.ShapeDtypeStruct(shape, jnp.float32) for shape in ((1, scale, scale, 3), (1, len(domains.names))))
-    wanted = traverse_util.flatten_dict(jax.eval_shape(lambda: fresh(generator, jax.random.key(0), *inputs)), sep="/")
+    wanted = traverse_util.flatten_dict(trained_shapes(generator, params.get(FROZEN, {}), *inputs), sep="/")
     for name in sorted({*wanted, *weights}):
         if name not in wanted or name not in weights or wanted[name].shape != weights[name].shape:
             raise ValueError(f"{name} does not fit the other layers")
         if not np.isfinite(weights[name]).all():
             raise ValueError(f"{name} is not finite")
-    params = traverse_util.unflatten_dict({name: np.ascontiguousarray(x, "f") for name, x in weights.items()}, sep="/")
-    return Model(generator, jax.device_put(params), domains, scale)
+    if len(levels) not in (0, len(domains.names)):
+        raise ValueError("its levels do not fit its domains")
+    trained = traverse_util.unflatten_dict({name: np.asarray(x, "f", "C") for name, x in weights.items()}, sep="/")
+    return Model(generator, jax.device_put(params | trained), domains, scale, levels)
 
 
-def _read_model(folder: Location) -> Model:
+def _read_model(folder: Location, workdir: "Location | None" = None) -> Model:
+    if not (folder / DESCRIPTION_FILE).exists():
+        raise UserError(f"Cannot read the model in {folder}: it has no {DESCRIPTION_FILE}. Copy it again.")
+    design, domains, scale, levels = read_versioned(folder / DESCRIPTION_FILE, FORMAT_VERSION, _parse_description)
+    params = read_weights(folder / WEIGHTS_FILE)
+    if (
+        workdir
+        and (path := workdir / run_folder.FROZEN_FILE).exists()
+        and "translator" in (frozen := read_weights(path))
+    ):
+        params[FROZEN] = frozen["translator"]
     try:
-        design, domains, scale = read_versioned(
-            folder / DESCRIPTION_FILE,
-            FORMAT_VERSION,
-            lambda values: (Design(**values["generator"]), Domains.from_json(values), values["scale"]),
-        )
-        return assemble(design, safetensors.numpy.load((folder / WEIGHTS_FILE).read_bytes()), domains, scale)
-    except UserError:
-        raise
-    except (OSError, ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:
-        raise UserError(f"Cannot read the model in {folder} ({error!r}). Copy it again.") from error
+        return assemble(design, params, domains, scale, levels)
+    except (ValueError, TypeError, errors.FlaxError) as error:
+        advice = "" if isinstance(error, UserError) else ". Copy it again."
+        raise UserError(f"Cannot read the model in {folder}: {error}{advice}") from error
+
+
+def _parse_description(values: dict[str, Any]) -> tuple[Design, Domains, int, tuple[Levels, ...]]:
+    levels = tuple(Levels(**each) for each in values.get("levels", ()))
+    return Design(**values["generator"]), Domains.from_json(values), values["scale"], levels
 
 
 def _fetch(address: str) -> Path:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+from flax import traverse_util
 
 from g2gan_jax.domains import Domains, fold
 from g2gan_jax.errors import UserError
@@ -23,6 +24,10 @@ def read_stargan(path: Path, names: Sequence[str], image_size: int) -> Model:
         key.removeprefix("module."): x for key, x in read_tensors(path).items() if not key.endswith(_RUNNING_STATISTICS)
     }
     foreign = f"{path} is not a generator of StarGAN or AsymmetricGAN, such as 200000-G.ckpt"
+    if any(key.startswith(("mapping_network.", "style_encoder.")) for key in theirs):
+        raise UserError(
+            f"{path} is a checkpoint of StarGAN v2, whose networks are others. Only the first StarGAN's fit."
+        )
     if np.shape(theirs.get("main.0.weight", ()))[2:] != (7, 7):
         raise UserError(f"{foreign}: it does not start with a 7x7 layer main.0.")
     width, inputs = theirs["main.0.weight"].shape[:2]
@@ -38,9 +43,8 @@ def read_stargan(path: Path, names: Sequence[str], image_size: int) -> Model:
         ours: theirs[key].transpose(2, 3, 1, 0) if theirs[key].ndim == 4 else theirs[key] for ours, key in keys.items()
     }
     try:
-        return assemble(
-            Design.for_size(image_size, "resnet", width, blocks), weights, Domains(tuple(names)), image_size
-        )
+        design = Design.for_size(image_size, "resnet", width, blocks)
+        return assemble(design, traverse_util.unflatten_dict(weights, sep="/"), Domains(tuple(names)), image_size)
     except ValueError as error:
         raise UserError(f"{foreign}: {error}.") from None
 

@@ -1,20 +1,20 @@
 """Pictures side by side under headings."""
 
+import io
 from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from g2gan_jax.io.images import resize
-from g2gan_jax.io.storage import Location, whole_file
+from g2gan_jax.io.images import eight_bit, resize
 
 _MIN_CELL = 128  # Smaller pictures are enlarged, to leave room for their headings.
 _GAP = 4
 _FONT_SIZE = 16
 
 
-def save_grid(path: Location, columns: Sequence[tuple[str, Sequence[np.ndarray] | np.ndarray]]) -> tuple[int, int]:
-    """Writes a PNG with one column for each heading and its square uint8 pictures, and returns its size."""
+def draw_grid(columns: Sequence[tuple[str, Sequence[np.ndarray] | np.ndarray]]) -> bytes:
+    """A PNG with one column for each heading and its square pictures."""
     cell = max(_MIN_CELL, *(len(picture) for _, pictures in columns for picture in pictures))
     pitch, top = cell + _GAP, 2 * _FONT_SIZE
     rows = max(len(pictures) for _, pictures in columns)
@@ -27,7 +27,6 @@ def save_grid(path: Location, columns: Sequence[tuple[str, Sequence[np.ndarray] 
         font = ImageFont.load_default(max(1, int(_FONT_SIZE * fit)))
         draw.text((left + cell / 2, top / 2), text, "black", font, anchor="mm")
         for row, picture in enumerate(pictures):
-            sheet.paste(resize(Image.fromarray(picture), (cell, cell)), (left, top + row * pitch))
-    with whole_file(path) as file:
-        sheet.save(file, "PNG")
-    return sheet.size
+            sheet.paste(Image.fromarray(resize(eight_bit(picture), (cell, cell))), (left, top + row * pitch))
+    sheet.save(file := io.BytesIO(), "PNG")
+    return file.getvalue()

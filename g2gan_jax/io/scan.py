@@ -6,7 +6,8 @@ import os
 import re
 from collections.abc import Iterator
 
-from g2gan_jax.io.images import SUFFIXES
+from g2gan_jax.io.decoding import SUFFIXES
+from g2gan_jax.io.outputs import LEDGER, Entry, read_ledger
 from g2gan_jax.io.storage import PathLike
 
 _LITTER = {"__macosx", "__pycache__", "@eadir", "$recycle.bin", "system volume information", "lost+found"}
@@ -15,12 +16,16 @@ _LITTER |= {"thumbs.db", "desktop.ini"}
 
 @dataclasses.dataclass(frozen=True)
 class Folder:
-    """A folder with the paths of its own image files, those of its other files, and its subfolders, all in order."""
+    """A folder with the paths of its own image files, those of its other files, and its subfolders, all in order.
+
+    `results` are the files at any depth that g2gan wrote. They, and folders that hold nothing else, are left out.
+    """
 
     path: str
     images: list[str]
     others: list[str]
     folders: list["Folder"]
+    results: list[str]
 
     @property
     def name(self) -> str:
@@ -39,26 +44,50 @@ class Folder:
     def has_images(self) -> bool:
         return any(self.all_images())
 
-    def describe_others(self) -> list[str]:
-        """A line that counts the other files by suffix, if there are any."""
-        others = collections.Counter(os.path.splitext(p)[1].lower() for folder in self.walk() for p in folder.others)
-        counts = ", ".join(f"{count:,} {suffix or 'without a suffix'}" for suffix, count in others.most_common(5))
-        return [f"Files not read as images: {counts}."] if others else []
+    def all_others(self) -> Iterator[str]:
+        for folder in self.walk():
+            yield from folder.others
+
+    def count_others(self) -> str:
+        """The other files by suffix, such as `3 .npy, 1 .txt`."""
+        others = collections.Counter(os.path.splitext(path)[1].lower() for path in self.all_others())
+        return ", ".join(f"{count:,} {suffix or 'without a suffix'}" for suffix, count in others.most_common(5))
+
+    def describe_unread(self) -> list[str]:
+        """Lines on the files that are not taken for pictures."""
+        lines = [f"Files not read as images: {others}."] if (others := self.count_others()) else []
+        if self.results:
+            lines.append(
+                f"Leaving out {len(self.results):,} files that g2gan wrote, such as {self.results[0]}. "
+                f"To use them, delete the file {LEDGER} in their output folder."
+            )
+        return lines
 
 
-def scan(path: PathLike, _above: frozenset[str] = frozenset()) -> Folder:
-    """Links are followed, unless they lead back up the tree."""
-    folder = Folder(os.path.abspath(path), [], [], [])
-    above = _above | {os.path.realpath(path)}
+def scan(path: PathLike, *, with_results: bool = False) -> Folder:
+    """Links are followed, unless they lead back up the tree. `with_results` takes our own outputs for pictures too."""
+    return _scan(os.path.abspath(path), frozenset(), None if with_results else {})
+
+
+def _scan(path: str, above: frozenset[str], ledger: dict[str, list[Entry]] | None) -> Folder:
+    folder, above = Folder(path, [], [], [], []), above | {os.path.realpath(path)}
+    if ledger is not None:
+        ledger.update(read_ledger(path))
     with os.scandir(folder.path) as entries:
         for entry in entries:
             name = entry.name.lower()
             if name.startswith(".") or name in _LITTER:
                 continue
-            if not entry.is_dir():
+            if entry.is_dir():
+                if os.path.realpath(entry) not in above:
+                    child = _scan(entry.path, above, ledger)
+                    folder.results.extend(child.results)
+                    if child.images or child.others or child.folders or not child.results:
+                        folder.folders.append(child)
+            elif ledger and any(written.size == entry.stat().st_size for written in ledger.get(entry.path, ())):
+                folder.results.append(entry.path)
+            else:
                 (folder.images if name.endswith(SUFFIXES) else folder.others).append(entry.path)
-            elif os.path.realpath(entry) not in above:
-                folder.folders.append(scan(entry.path, above))
     folder.images.sort()
     folder.others.sort()
     folder.folders.sort(key=lambda child: natural_order(child.name))

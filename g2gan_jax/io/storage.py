@@ -1,13 +1,14 @@
 """Paths on a disk or in a bucket, and writing files so that neither a kill nor a second process can damage them."""
 
 import contextlib
-import fcntl
+import errno
 import functools
 import hashlib
 import io
 import os
 import re
-import threading
+import secrets
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, TypeAlias
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 PathLike = str | os.PathLike[str]
 Location: TypeAlias = "Path | epath.Path"  # The second is in a bucket.
+FULL_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def is_address(path: PathLike) -> bool:
@@ -33,6 +35,8 @@ def in_bucket(path: PathLike) -> bool:
 
 def location(path: PathLike) -> Location:
     """A `gs://` address, or a local path."""
+    if not isinstance(path, str | os.PathLike):
+        raise UserError(f"A folder is given as a string or a Path, not as {type(path).__name__}.")
     return _reachable(os.fspath(path)) if in_bucket(path) else local_path(path)
 
 
@@ -40,6 +44,8 @@ def location(path: PathLike) -> Location:
 def _reachable(address: str) -> Location:
     if not re.fullmatch(r"gs://[^/][^*?#[\]]*", address):  # Deleting would take those signs for wildcards.
         raise UserError(f"{address} must be gs://BUCKET/FOLDER, without any of * ? # [ ] in it.")
+    # Its experimental back end needs further permissions and services, and is not the one that we test.
+    os.environ.setdefault("GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT", "false")
     import fsspec.config
     from etils import epath
 
@@ -64,6 +70,28 @@ def local_cache(cache_dir: str = "") -> Path:
     return local_path(cache_dir if cache_dir and not in_bucket(cache_dir) else platformdirs.user_cache_dir("g2gan"))
 
 
+def make_cache_folder(folder: Path) -> Path:
+    """Creates a folder in the cache, or says how to choose another place."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise UserError(
+            f"Cannot write to the cache folder {folder}: {error.strerror}. Choose another with --config.cache_dir=DIR."
+        ) from error
+    return folder
+
+
+def refuse_inside(path: Location, data: str, flag: str) -> None:
+    """Nothing is ever written among the training pictures, which are in the folder or at the address `data`."""
+    if isinstance(path, Path):
+        inside = not is_address(data) and path.resolve().is_relative_to(Path(data).resolve())
+    else:
+        inside = f"{path}/".startswith(f"{data}/")
+    if inside:
+        raise UserError(f"{path} lies inside the data folder {data}. Choose a place outside it with {flag}.")
+
+
 def name_for(path: PathLike) -> str:
     """A short file name that stands for a path or an address."""
     return hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
@@ -82,13 +110,29 @@ def whole_file(path: Location) -> Iterator[IO[bytes]]:
         path.write_bytes(contents.getvalue())
         return
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{os.getpid()}-{threading.get_ident()}")
+    partial = path.with_name(f".partial-{secrets.token_hex(8)}")
     try:
         with partial.open("wb") as file:
             yield file
         partial.replace(path)
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def plain_disk_errors(path: Location) -> Iterator[None]:
+    """Turns a full disk back into an OSError. Orbax, TensorStore and ArrayRecord each wrap it in their own."""
+    try:
+        yield
+    except Exception as error:
+        for number in FULL_DISK:
+            if os.strerror(number) in str(error):
+                raise OSError(number, os.strerror(number), str(path)) from None
+        raise
 
 
 def write_text(path: Location, text: str) -> None:
@@ -120,6 +164,8 @@ class Journal:
 @contextlib.contextmanager
 def lock(path: Path, *, shared: bool = False, wait: bool = False) -> Iterator[None]:
     """A lock that also ends with the process. Unless it may `wait`, it raises BlockingIOError when taken."""
+    import fcntl  # Windows lacks it, and only training locks anything.
+
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a+b") as file:
         fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))

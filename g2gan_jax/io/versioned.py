@@ -11,10 +11,10 @@ Contents = TypeVar("Contents")
 
 
 def read_versioned(path: Location, latest: int, parse: Callable[[dict[str, Any]], Contents]) -> Contents:
-    """What `parse` makes of the file's other values, if its `format_version` is at most `latest`."""
+    """What `parse` makes of the file's values, if its `format_version` is at most `latest`."""
     try:
         values = json.loads(path.read_bytes())
-        if (version := values.pop("format_version")) <= latest:
+        if (version := values["format_version"]) <= latest:
             return parse(values)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise UserError(

@@ -1,40 +1,42 @@
-"""What the networks of `fast` share: kernels that are stored at unit variance and scaled as they are used.
-
-Adam then moves every layer by the same share of its size (Karras et al., 2018), so one rate suits any width.
+"""Layers with an equalized learning rate (Karras et al., 2018): kernels are stored at unit variance, and scaled as they
+are used. Adam then moves every layer by the same share of its size, so one rate suits any width.
 """
 
 import functools
 import math
+from typing import Any
 
 import flax.linen as nn
 import jax
 import numpy as np
 
-from g2gan_jax.ops.compute import ComputeOptions
 from g2gan_jax.ops.convolutions import convolve, normal_weights
 
+LEARNING_RATE = 1e-2
 RELU_GAIN = 1.4
 _MOST_WIDENING = 8
 
 
-class EqualizedLayers(nn.Module):
-    """A base for networks whose first layer has `width` channels."""
+def kernel(module: nn.Module, name: str, *shape: int, gain: float = RELU_GAIN, deviation: float = 1.0) -> jax.Array:
+    weights = module.param(name, functools.partial(normal_weights, deviation=deviation), shape)
+    return weights * (gain / math.sqrt(math.prod(shape[:-1])))
 
-    width: int
-    compute: ComputeOptions
 
-    def kernel(self, name: str, *shape: int, gain: float = RELU_GAIN, deviation: float = 1.0) -> jax.Array:
-        weights = self.param(name, functools.partial(normal_weights, deviation=deviation), shape)
-        return weights * (gain / math.sqrt(math.prod(shape[:-1])))
+def downsample(module: Any, level: int, x: jax.Array, *, centred: bool = False) -> jax.Array:
+    """A 4x4 stride-2 layer of a module with a `width` and `compute` options. Level 0 takes colours.
 
-    def downsample(self, level: int, x: jax.Array, *, centred: bool = False) -> jax.Array:
-        """A 4x4 stride-2 layer. Level 0 takes colours. A `centred` kernel ignores what its inputs have in common."""
-        kernel = self.kernel(f"down{level}", 4, 4, x.shape[-1], self.width * min(2**level, _MOST_WIDENING))
-        if level == 0:
-            kernel = (_whitening() @ kernel.reshape(-1, self.width)).reshape(kernel.shape)
-        elif centred:
-            kernel -= kernel.mean((0, 1, 2))
-        return convolve(x, kernel, self.compute, stride=2)
+    A `centred` kernel ignores what its inputs have in common.
+    """
+    weights = kernel(module, f"down{level}", 4, 4, x.shape[-1], module.width * min(2**level, _MOST_WIDENING))
+    if level == 0:
+        weights = (_whitening() @ weights.reshape(-1, module.width)).reshape(weights.shape)
+    elif centred:
+        weights -= weights.mean((0, 1, 2))
+    return convolve(x, weights, module.compute, stride=2)
+
+
+def pixel_norm(x: jax.Array) -> jax.Array:
+    return x * jax.lax.rsqrt(jax.numpy.square(x).mean(-1, keepdims=True) + 0.01)
 
 
 def activate(x: jax.Array) -> jax.Array:

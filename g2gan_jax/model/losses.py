@@ -1,20 +1,42 @@
 """The paper's five losses, and two more. Images are NHWC in [-1, 1]; each loss is a mean over the batch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import optax
 
-from g2gan_jax.model.discriminators.base import Verdict
 from g2gan_jax.ops.ms_ssim import ms_ssim
 
 _FAINT = 0.03  # About four grey levels.
 
 
-def least_squares(verdicts: Sequence[Verdict], target: float, heads: jax.Array) -> jax.Array:
-    """One term of Eq. 6: mean (D_s - target)², averaged over the verdicts and over each picture's chosen `heads`."""
-    errors = jnp.stack([jnp.square(verdict.realness - target).mean((1, 2)) for verdict in verdicts])
+class Verdict(NamedTuple):
+    """What one discriminator says of a batch."""
+
+    realness: jax.Array  # D_s: (N, H', W', heads), scores for each patch.
+    logits: jax.Array  # D_c: (N, 1, 1, m) for the whole image, or (N, H', W', m) for each patch.
+
+
+Cost = Callable[[jax.Array], jax.Array]
+
+
+class AdversarialLoss(NamedTuple):
+    """What a score costs the discriminator on a `real` picture and on a `fake`, and the `generator` on its fake."""
+
+    real: Cost
+    fake: Cost
+    generator: Cost
+
+
+LSGAN = AdversarialLoss(lambda s: jnp.square(s - 1), jnp.square, lambda s: jnp.square(s - 1))  # Eq. 6: least squares.
+HINGE = AdversarialLoss(lambda s: jax.nn.relu(1 - s), lambda s: jax.nn.relu(1 + s), jnp.negative)
+
+
+def adversarial(verdicts: Sequence[Verdict], cost: Cost, heads: jax.Array) -> jax.Array:
+    """One term of Eq. 6: the mean cost of D_s, averaged over the verdicts and over each picture's chosen `heads`."""
+    errors = jnp.stack([cost(verdict.realness).mean((1, 2)) for verdict in verdicts])
     return errors.mean(-1, where=heads > 0).mean()
 
 

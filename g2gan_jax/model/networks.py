@@ -1,95 +1,160 @@
-"""The three networks of a config, and which parameters each of them uses."""
+"""The networks of a config, and which weights each of them uses."""
 
 import dataclasses
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from ml_collections import ConfigDict
 
-from g2gan_jax.config import most_discriminator_layers
+from g2gan_jax.config import BUILT_IN_LOSSES
 from g2gan_jax.domains import Domains
-from g2gan_jax.model.discriminators.base import Discriminator, Verdict
+from g2gan_jax.errors import UserError
+from g2gan_jax.model.discriminators.base import MultiScale
 from g2gan_jax.model.generators.base import Design, Generator
+from g2gan_jax.model.losses import Verdict
+from g2gan_jax.model.weights import FROZEN, Params, as_params, fresh, run
 from g2gan_jax.ops.compute import ComputeOptions
-
-Params = dict[str, Any]
+from g2gan_jax.registry import DISCRIMINATORS, LOSSES
 
 _OWN_PARTS = {"none": ("encoder", "decoder"), "partial": ("decoder",), "full": ()}  # The reconstructor's, by sharing.
 
 
+class LossInputs(NamedTuple):
+    """What a registered loss is given. Images are NHWC in [-1, 1], and labels are vectors (N, m).
+
+    Attributes:
+        fake: G^t(real, target).
+        back: G^r(fake, source).
+        keys: One random key for each picture, new at every step.
+        encode: Gives the feature maps of the translator's encoder, for any images and labels.
+    """
+
+    real: jax.Array
+    fake: jax.Array
+    back: jax.Array
+    source: jax.Array
+    target: jax.Array
+    keys: jax.Array
+    encode: Callable[[jax.Array, jax.Array], list[jax.Array]]
+
+
+class _PlainLoss(nn.Module):
+    function: Callable[[LossInputs], jax.Array]
+
+    def __call__(self, inputs: LossInputs) -> jax.Array:
+        return self.function(inputs)
+
+
 @dataclasses.dataclass(frozen=True)
 class Networks:
-    """G^t, G^r and D as pure functions.
+    """G^t, G^r, D and any registered losses, as pure functions.
 
-    The generators' parameters are `{"translator": ..., "reconstructor": ...}`. A shared part is stored once, under
-    the translator, so it gets the sum of its gradients and one update.
+    The generators' parameters are `{"translator": ..., "reconstructor": ...}`, and those of any loss that has some,
+    under `losses`. A shared part is stored once, under the translator, so it gets the sum of its gradients and one
+    update.
+
+    Attributes:
+        frozen: The weights that do not train, by the name of the network or loss that has them.
     """
 
     translator: Generator
     reconstructor: Generator
-    discriminator: Discriminator
+    discriminator: MultiScale
+    losses: dict[str, nn.Module]
     domains: Domains
     sharing: str
     image_size: int
+    frozen: Params = dataclasses.field(default_factory=dict)
 
     @classmethod
     def from_config(cls, config: ConfigDict, domains: Domains) -> "Networks":
-        compute, chosen = ComputeOptions.from_config(config), config.discriminator
+        """The config's sizes must be set."""
+        compute, size, translator = ComputeOptions.from_config(config), config.image_size, config.translator
+        own = {key: translator[key] if (value := config.reconstructor[key]) is None else value for key in translator}
+        generators = (Design.for_size(size, **choices).build(compute) for choices in (translator, own))
+        chosen, architecture = config.discriminator, DISCRIMINATORS[config.discriminator.architecture]
+        if (layers := chosen.layers or architecture.depth(size)) > (most := architecture.max_depth(size)):
+            raise UserError(
+                f"{size} px can be halved {most} times here, so discriminator.layers cannot be {layers}. "
+                "Lower it, or raise image_size."
+            )
+        depths = (layers, architecture.second_depth(size, layers))[: chosen.count]
+        added = {name: LOSSES[name] for name, weight in config.loss.items() if weight and name not in BUILT_IN_LOSSES}
         return cls(
-            Generator(Design.for_size(config.image_size, **config.translator), compute),
-            Generator(Design.for_size(config.image_size, **config.reconstructor), compute),
-            Discriminator(
-                chosen.architecture, chosen.width, _layers(config), len(domains.names), domains.attributes, compute
-            ),
+            next(generators),
+            next(generators),
+            MultiScale(architecture, chosen.width, depths, domains, compute),
+            {name: loss() if isinstance(loss, type) else _PlainLoss(loss) for name, loss in added.items()},
             domains,
             config.sharing,
-            config.image_size,
+            size,
         )
 
-    def init(self, key: jax.Array) -> tuple[Params, Params]:
-        """Fresh parameters: the generators' and the discriminator's."""
+    def init(self, key: jax.Array) -> tuple[Params, Params, Params]:
+        """Fresh weights: the generators', the discriminator's, and the frozen ones."""
         images = jax.ShapeDtypeStruct((1, self.image_size, self.image_size, 3), jnp.float32)
-        labels = jax.ShapeDtypeStruct((1, self.discriminator.num_labels), jnp.float32)
-        keys = jax.random.split(key, 3)
-        reconstructor = fresh(self.reconstructor, keys[1], images, labels) if _OWN_PARTS[self.sharing] else {}
-        generators = {
+        labels = jax.ShapeDtypeStruct((1, len(self.domains.names)), jnp.float32)
+        keys, own = jax.random.split(key, 3), _OWN_PARTS[self.sharing]
+        weights = {
             "translator": fresh(self.translator, keys[0], images, labels),
-            "reconstructor": {part: reconstructor[part] for part in _OWN_PARTS[self.sharing]},
+            "reconstructor": fresh(self.reconstructor, keys[1], images, labels) if own else {},
+            "discriminator": fresh(self.discriminator, keys[2], images),
         }
-        return generators, fresh(self.discriminator, keys[2], images)
+        of_losses = jax.jit(self._init_losses)(jax.random.fold_in(key, 3), weights["translator"]) if self.losses else {}
+        weights |= {f"loss_{name}": each for name, each in of_losses.items()}
+        frozen = {name: each.pop(FROZEN) for name, each in weights.items() if FROZEN in each}
+        reconstructor = {part: each for part, each in weights["reconstructor"].items() if part in own}
+        generators = {"translator": weights["translator"], "reconstructor": reconstructor}
+        if trained := {name: each for name, each in of_losses.items() if each}:
+            generators["losses"] = trained
+        return generators, weights["discriminator"], frozen
 
     def shapes(self) -> tuple[Params, Params]:
-        """What `init` returns, as shapes only."""
-        return jax.eval_shape(self.init, jax.random.key(0))
+        """The weights that train, as shapes only."""
+        return jax.eval_shape(self.init, jax.random.key(0))[:2]
 
     def count_parameters(self) -> int:
         return sum(leaf.size for leaf in jax.tree.leaves(self.shapes()))
 
+    def with_frozen(self, frozen: Params) -> "Networks":
+        return dataclasses.replace(self, frozen=frozen)
+
+    def whole(self, name: str, params: Params) -> Params:
+        """A network's trained weights together with its frozen ones."""
+        return params | {FROZEN: self.frozen[name]} if name in self.frozen else params
+
     def translate(self, generators: Params, images: jax.Array, labels: jax.Array) -> jax.Array:
-        return run(self.translator, generators["translator"], images, labels)
+        return run(self.translator, self.whole("translator", generators["translator"]), images, labels)
+
+    def encode(self, generators: Params, images: jax.Array, labels: jax.Array) -> list[jax.Array]:
+        params = self.whole("translator", generators["translator"])
+        return run(self.translator, params, images, labels, encode_only=True)
 
     def reconstruct(self, generators: Params, images: jax.Array, labels: jax.Array) -> jax.Array:
         params = generators["translator"] | generators["reconstructor"]
-        return run(self.reconstructor, params, images, labels)
+        owner = "translator" if self.sharing == "full" else "reconstructor"
+        return run(self.reconstructor, self.whole(owner, params), images, labels)
 
     def discriminate(self, params: Params, images: jax.Array) -> list[Verdict]:
-        return run(self.discriminator, params, images)
+        return run(self.discriminator, self.whole("discriminator", params), images)
 
+    def registered_losses(self, generators: Params, inputs: LossInputs) -> dict[str, jax.Array]:
+        params = generators.get("losses", {})
+        terms = {
+            name: run(loss, self.whole(f"loss_{name}", params.get(name, {})), inputs)
+            for name, loss in self.losses.items()
+        }
+        if wrong := [name for name, value in terms.items() if value is None or jnp.shape(value)]:
+            raise UserError(f"The loss {wrong[0]} must return one number: its mean over the batch.")
+        return terms
 
-def run(network: nn.Module, params: Params, *inputs: jax.Array | None) -> Any:
-    return network.apply({"params": params}, *inputs)
+    def _init_losses(self, key: jax.Array, translator: Params) -> dict[str, Params]:
+        def encode(images: jax.Array, labels: jax.Array) -> Any:
+            return run(self.translator, translator, images, labels, encode_only=True)
 
-
-def fresh(network: nn.Module, key: jax.Array, *inputs: jax.ShapeDtypeStruct) -> Params:
-    """Random parameters. The stock convolutions have the same ones, and are quicker to trace."""
-    return dict(network.clone(compute=ComputeOptions(tuned=False)).lazy_init(key, *inputs)["params"])
-
-
-def _layers(config: ConfigDict) -> tuple[int, ...]:
-    """Each discriminator's depth. Where we choose it, the last map is at least 2x2, or about 8x8 if local."""
-    chosen, usual = config.discriminator, most_discriminator_layers(config) - 1
-    local = chosen.architecture == "local"
-    first = chosen.layers or (usual if local else min(6, usual))
-    return (first, min(first, usual if local else usual - 1))[: chosen.count]
+        images, labels = jnp.zeros((1, self.image_size, self.image_size, 3)), jnp.zeros((1, len(self.domains.names)))
+        inputs = LossInputs(images, images, images, labels, labels, key[None], encode)
+        return {name: as_params(loss.init(key, inputs)) for name, loss in self.losses.items()}

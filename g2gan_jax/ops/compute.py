@@ -1,5 +1,6 @@
 """How the networks compute. No choice here changes their parameters, or their values beyond rounding."""
 
+import contextlib
 import dataclasses
 from collections.abc import Callable
 from typing import Any
@@ -33,7 +34,11 @@ class ComputeOptions:
 
     def __str__(self) -> str:
         kind = f"{'tuned' if self.tuned else 'stock'} convolutions in {'bfloat16' if self.bfloat16 else 'float32'}"
-        return kind + ", rematerialised" * self.rematerialise
+        return f"{kind}, rematerialised" if self.rematerialise else kind
+
+    def precision(self) -> contextlib.AbstractContextManager:
+        """Within it, float32 means float32. JAX would otherwise take TF32 on a GPU, and bfloat16 on a TPU."""
+        return contextlib.nullcontext() if self.bfloat16 else jax.default_matmul_precision("float32")
 
 
 def is_tuned(choice: str) -> bool:

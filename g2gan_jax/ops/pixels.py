@@ -1,4 +1,4 @@
-"""Between 8-bit pixels and the networks' range of [-1, 1]."""
+"""Between pixels, from 0 to 255, and the networks' range of [-1, 1]."""
 
 import jax
 import jax.numpy as jnp
@@ -9,4 +9,5 @@ def to_floats(pixels: jax.Array) -> jax.Array:
 
 
 def to_pixels(images: jax.Array) -> jax.Array:
-    return jnp.clip(jnp.round((images + 1) * 127.5), 0, 255).astype(jnp.uint8)
+    """As floats, since a deep picture must not be rounded."""
+    return jnp.clip((images + 1) * 127.5, 0, 255)

@@ -8,19 +8,33 @@ from pathlib import Path
 import jax
 
 from g2gan_jax.errors import UserError
-from g2gan_jax.io.run_folder import CHECKPOINTS_FOLDER, METRICS_FILE, SAMPLES_FOLDER, latest_step, read_record
+from g2gan_jax.inference.saved import DESCRIPTION_FILE
+from g2gan_jax.io.run_folder import (
+    CHECKPOINTS_FOLDER,
+    FROZEN_FILE,
+    METRICS_FILE,
+    SAMPLES_FOLDER,
+    TRAINED_ON_FILE,
+    latest_step,
+    read_record,
+)
 from g2gan_jax.io.storage import Location, in_bucket, lock, names_in, write_text
 from g2gan_jax.runtime import cluster
 
 _FILE = ".trainer"
 
 
+def refuse_foreign(workdir: Location) -> None:
+    """A folder that has what a run would write, or a model that `load` would take for the run's, must be a run's."""
+    ours = (CHECKPOINTS_FOLDER, METRICS_FILE, SAMPLES_FOLDER, FROZEN_FILE, TRAINED_ON_FILE, DESCRIPTION_FILE)
+    if not read_record(workdir) and (taken := [name for name in ours if (workdir / name).exists()]):
+        raise UserError(f"{workdir} has {', '.join(taken)} but no config.json of ours. Choose another --workdir.")
+
+
 @contextlib.contextmanager
 def locked(workdir: Location) -> Iterator[None]:
     """Holds the run folder, unless it is another program's or another trainer's."""
-    taken = [name for name in (CHECKPOINTS_FOLDER, METRICS_FILE, SAMPLES_FOLDER) if (workdir / name).exists()]
-    if not read_record(workdir) and taken:
-        raise UserError(f"{workdir} has {', '.join(taken)} but no config.json of ours. Choose another --workdir.")
+    refuse_foreign(workdir)
     with contextlib.ExitStack() as stack:
         try:
             if isinstance(workdir, Path) and cluster.is_leader():

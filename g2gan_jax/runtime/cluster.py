@@ -1,64 +1,17 @@
-"""Several processes in one run: joining them, and keeping them in step. With one process, these do next to nothing."""
+"""Several processes in one run: keeping them in step. With one process, these do next to nothing."""
 
 import contextlib
-import ipaddress
-import itertools
-import json
 import os
-import socket
 import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import jax
 import numpy as np
-
-# JAX has no public way to choose where its CPU collectives listen, or to reach the coordinator's store.
-from jax._src import clusters, distributed, xla_bridge
-from jax._src.lib import _jax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from g2gan_jax.errors import DivergedError, UserError
-
-AXIS = "devices"
-_JOIN_SECONDS, _HEARTBEAT_SECONDS, _LEAVE_SECONDS = 300, 60, 30
-_WAIT_MILLISECONDS = 24 * 3600 * 1000  # For a live peer, which may be preparing pictures. A dead one ends the wait.
-_rounds = itertools.count()
-
-
-def join(coordinator: str | None, processes: int | None, process_id: int | None) -> None:
-    """Starts `jax.distributed`. Without a `coordinator`, the scheduler's environment describes the cluster."""
-    devices = None
-    if coordinator is None:
-        coordinator, processes, process_id, devices = clusters.ClusterEnv.auto_detect_unset_distributed_params(
-            None, None, None, None, None, _JOIN_SECONDS
-        )
-    if coordinator is None:
-        raise UserError(
-            "--distributed found no cluster. Start it with srun or on every worker of a TPU slice, "
-            "or give --coordinator, --num_processes and --process_id instead."
-        )
-    host, _, port = coordinator.rpartition(":")
-    loopback = _loopback(host.strip("[]"))
-    if loopback:
-        coordinator = f"[{loopback}]:{port}" if ":" in loopback else f"{loopback}:{port}"
-    jax.config.update("jax_enable_preemption_service", False)  # It would swallow SIGTERM.
-    jax.distributed.initialize(
-        coordinator, processes, process_id, devices, "deactivate", _JOIN_SECONDS,
-        heartbeat_timeout_seconds=_HEARTBEAT_SECONDS, shutdown_timeout_seconds=_LEAVE_SECONDS,
-        coordinator_bind_address=coordinator if loopback else None,
-    )  # fmt: skip
-    if loopback:
-        collectives = _jax.make_gloo_tcp_collectives(_client(), hostname=loopback)
-        xla_bridge.register_backend_factory("cpu", lambda: xla_bridge.make_cpu_client(collectives), fail_quietly=False)
-
-
-def _loopback(host: str) -> str | None:
-    """The address, if the host is given as a loopback one. A machine's own name is not, whatever it resolves to."""
-    with contextlib.suppress(ValueError):
-        address = ipaddress.ip_address(socket.gethostbyname(host) if host == "localhost" else host)
-        return str(address) if address.is_loopback else None
-    return None
+from g2gan_jax.errors import UserError, expected_errors
+from g2gan_jax.training.step import AXIS
 
 
 def is_leader() -> bool:
@@ -77,7 +30,7 @@ def together() -> Iterator[None]:
     """Ends only when it has ended in all processes. A mistake that one of them meets is raised in all."""
     try:
         yield
-    except (UserError, DivergedError, OSError) as error:
+    except expected_errors() as error:
         gather(str(error))
         raise
     for process, message in enumerate(gather(None)):
@@ -97,17 +50,12 @@ def refuse_differences(values: Mapping[str, Any]) -> None:
 
 
 def gather(value: Any) -> list[Any]:
-    """Every process's value, in their order. It goes through the coordinator, as JSON."""
+    """Every process's value, in their order. It must be JSON."""
     if jax.process_count() == 1:
         return [value]
-    client, folder = _client(), f"g2gan/{next(_rounds)}"
-    client.key_value_set(f"{folder}/{jax.process_index()}", json.dumps(value))
-    keys = (f"{folder}/{process}" for process in range(jax.process_count()))
-    return [json.loads(client.blocking_key_value_get(key, _WAIT_MILLISECONDS)) for key in keys]
+    from g2gan_jax.runtime import distributed  # It needs JAX's private modules.
 
-
-def _client() -> Any:
-    return distributed.global_state.client
+    return distributed.gather(value)
 
 
 def devices() -> list[jax.Device]:

@@ -8,9 +8,15 @@ from ml_collections import ConfigDict
 
 from g2gan_jax.config import load_config
 from g2gan_jax.data.seasons import SEASONS, SIZE, TEST_SCENES, landscape, write_dataset
+from g2gan_jax.errors import UserError
 from g2gan_jax.inference.model import Model
-from g2gan_jax.io.grid import save_grid
+from g2gan_jax.io.grid import draw_grid
+from g2gan_jax.io.run_folder import read_record
+from g2gan_jax.io.storage import whole_file
+from g2gan_jax.runtime.claim import refuse_foreign
 from g2gan_jax.runtime.run import train
+
+PICTURE = "seasons.png"
 
 
 def demo_config() -> ConfigDict:
@@ -25,6 +31,12 @@ def demo_config() -> ConfigDict:
 
 
 def train_on_seasons(config: ConfigDict, workdir: Path) -> Model:
+    refuse_foreign(workdir)
+    record = read_record(workdir)
+    if record and (set(record.domains.names) != set(SEASONS) or Path(record.config.data).name != "data"):
+        raise UserError(f"{workdir} holds a run on other pictures. Choose another --workdir for the demo.")
+    if not record and (workdir / PICTURE).exists():
+        raise UserError(f"The demo would overwrite {workdir / PICTURE}. Choose another --workdir.")
     write_dataset(workdir / "data")
     config.data = str(workdir / "data")
     return train(config, workdir)
@@ -49,4 +61,5 @@ def draw(model: Model, path: Path) -> None:
     inputs = np.stack(
         [np.asarray(landscape(scene, season)) for scene, season in zip(TEST_SCENES, SEASONS, strict=False)]
     )
-    save_grid(path, [("input", inputs), *((season, model.translate(inputs, season)) for season in SEASONS)])
+    with whole_file(path) as file:
+        file.write(draw_grid([("input", inputs), *((season, model.translate(inputs, season)) for season in SEASONS)]))

@@ -15,7 +15,7 @@ from g2gan_jax.runtime import cluster
 from g2gan_jax.training.image_buffer import ImageBuffer
 from g2gan_jax.training.objectives import Losses
 from g2gan_jax.training.state import State
-from g2gan_jax.training.step import average, train_step
+from g2gan_jax.training.step import AXIS, mean_over_devices, train_step
 
 _ACCELERATOR_STEPS = 10
 # Without it, XLA copies the weights on every step instead of updating them in place.
@@ -36,9 +36,13 @@ def steps_per_dispatch(config: ConfigDict) -> int:
 
 def parallel_steps(networks: Networks, config: ConfigDict) -> Any:
     """`_steps` on every device. All but the state have a leading axis of devices. State and buffers are donated."""
-    steps = functools.partial(_steps, networks, config)
+
+    def steps(*inputs: Any) -> Any:
+        with networks.translator.compute.precision():
+            return _steps(networks, config, *inputs)
+
     axes: dict[str, Any] = {"in_axes": (None, 0, 0, 0), "out_axes": (None, 0, None, None)}
-    return jax.pmap(steps, cluster.AXIS, **axes, devices=cluster.devices(), donate_argnums=(0, 1))
+    return jax.pmap(steps, AXIS, **axes, devices=cluster.devices(), donate_argnums=(0, 1))
 
 
 def compiled_steps(networks: Networks, config: ConfigDict, *inputs: Any) -> Any:
@@ -61,7 +65,7 @@ def _steps(
     state, buffer, losses = (
         advance(0, start) if len(work.pixels) == 1 else jax.lax.fori_loop(0, work.taken, advance, start)
     )
-    losses, stop = average((losses, stop))
+    losses, stop = mean_over_devices((losses, stop))
     return state, buffer, losses, stop > 0
 
 

@@ -8,13 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import jax
 import numpy as np
-from ml_collections import ConfigDict
 
 from g2gan_jax.config import shorter_side
-from g2gan_jax.errors import DivergedError
+from g2gan_jax.errors import DivergedError, storage_errors
 from g2gan_jax.inference.model import Model
-from g2gan_jax.inference.saved import write_model
-from g2gan_jax.io.run_folder import latest_step
+from g2gan_jax.inference.saved import write_checkpoint_model
+from g2gan_jax.io.run_folder import Record, latest_step
 from g2gan_jax.io.storage import Location
 from g2gan_jax.model.networks import Networks
 from g2gan_jax.runtime import checkpoints, cluster
@@ -22,13 +21,14 @@ from g2gan_jax.runtime.claim import Signature
 from g2gan_jax.runtime.dispatch import compiled_steps, dispatches
 from g2gan_jax.runtime.interrupts import deferred_interrupts
 from g2gan_jax.runtime.memory import release_freed_memory
+from g2gan_jax.runtime.saved_state import as_checkpoint, starting_state, state_shapes
 from g2gan_jax.runtime.summaries import Summaries
 from g2gan_jax.training.objectives import Losses
-from g2gan_jax.training.state import State, as_checkpoint, starting_state, state_shapes
+from g2gan_jax.training.state import State
 
 
 def run_steps(
-    config: ConfigDict,
+    record: Record,
     networks: Networks,
     workdir: Location,
     signature: Signature,
@@ -38,6 +38,7 @@ def run_steps(
     held_out_score: Callable[[Model], dict[str, float]],
 ) -> None:
     """Trains from the checkpoint at `first_step`, or from the start at 0, until the batches end or a signal comes."""
+    config = record.config
     queue = dispatches(batches, config, first_step)
     upcoming = next(queue, None)
     assert upcoming
@@ -69,15 +70,17 @@ def run_steps(
             sample = last or (not stopping and step % config.sample_every_steps == 0)
             if save or sample:
                 signature.confirm()
-                model = _model(config, networks, state)
+                model = _model(record, networks, state)
             if summaries:
                 summaries.count(step, each_step)
                 if sample:
-                    summaries.sample(step, model, sample_inputs)
-                if sample or stopping or step % config.log_every_steps == 0:
-                    summaries.log(step, held_out_score(model) if sample else {})
-                if save or sample:
-                    summaries.flush()
+                    with _unless_storage_fails():
+                        summaries.sample(step, model, sample_inputs)
+                with _unless_storage_fails():
+                    if sample or stopping or step % config.log_every_steps == 0:
+                        summaries.log(step, held_out_score(model) if sample else {})
+                    if save or sample:
+                        summaries.flush()
             if save:
                 _save(workdir, step, as_checkpoint(state, buffers), model, config.keep_checkpoints)
             if stopping and not last:
@@ -86,9 +89,19 @@ def run_steps(
                 break
 
 
-def _model(config: ConfigDict, networks: Networks, state: State) -> Model:
-    params = jax.tree.map(lambda leaf: leaf.addressable_data(0), state.averaged or state.generators["translator"])
-    return Model(networks.translator, params, networks.domains, shorter_side(config))
+@contextlib.contextmanager
+def _unless_storage_fails() -> Iterator[None]:
+    """A sample or a line of metrics that cannot be written is not worth the steps since the last checkpoint."""
+    try:
+        yield
+    except storage_errors() as error:
+        print(f"Could not write a sample or the metrics, and going on without: {error}", flush=True)
+
+
+def _model(record: Record, networks: Networks, state: State) -> Model:
+    params = networks.with_frozen(state.frozen).whole("translator", state.ema or state.generators["translator"])
+    params = jax.tree.map(lambda leaf: leaf.addressable_data(0), params)
+    return Model(networks.translator, params, networks.domains, shorter_side(record.config), record.levels or ())
 
 
 def _save(workdir: Location, step: int, tree: checkpoints.Tree, model: Model, keep: int) -> None:
@@ -96,7 +109,7 @@ def _save(workdir: Location, step: int, tree: checkpoints.Tree, model: Model, ke
     with cluster.together():
         if not all(np.isfinite(leaf.addressable_data(0)).all() for leaf in jax.tree.leaves(tree)):
             raise _diverged(workdir, step, "the weights")
-    checkpoints.save(workdir, step, tree, functools.partial(write_model, model), keep=keep)
+    checkpoints.save(workdir, step, tree, functools.partial(write_checkpoint_model, model), keep=keep)
     release_freed_memory()
 
 

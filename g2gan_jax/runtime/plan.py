@@ -2,24 +2,27 @@
 
 import copy
 import math
-from pathlib import Path
 
 from ml_collections import ConfigDict
 
 from g2gan_jax.config import check, flatten, recipe, unset_sizes
 from g2gan_jax.data.layouts.listing import Listing
 from g2gan_jax.errors import UserError
-from g2gan_jax.io.run_folder import FILE_NAME, Record
+from g2gan_jax.io.run_folder import Record
 from g2gan_jax.io.storage import Location
 from g2gan_jax.runtime.sizing import suited_to_hardware
+from g2gan_jax.training.optimizers import learning_rates
 
 _LENGTH_KEYS = {"num_steps", "num_epochs"}
 
 
 def settle(config: ConfigDict, listing: Listing, devices: int, previous: Record | None) -> ConfigDict:
-    """A copy of the config with its sizes, batch and steps filled in, as the run has them if it has begun."""
+    """A copy of the config with its sizes, rates, batch and steps filled in, as the run has them if it has begun."""
     config = copy.deepcopy(config)
     _fill_sizes(config, listing, previous)
+    given, fixed = flatten(config.to_dict()), flatten(previous.config.to_dict()) if previous else {}
+    rates = learning_rates(config)
+    config.update_from_flattened_dict({key: fixed.get(key, rate) for key, rate in rates.items() if given[key] is None})
     if config.batch_size is None:
         config.batch_size = previous.config.batch_size if previous else config.device_batch_size * devices
     if config.batch_size % devices:
@@ -36,14 +39,17 @@ def settle(config: ConfigDict, listing: Listing, devices: int, previous: Record 
 
 def _fill_sizes(config: ConfigDict, listing: Listing, previous: Record | None) -> None:
     if config.sharing != "none":  # One width then stands for both.
-        widths = config.translator.width, config.reconstructor.width
-        config.translator.width = config.reconstructor.width = widths[0] or widths[1]
-    if unset := unset_sizes(config) + ["num_steps"] * (config.num_epochs is None and config.num_steps is None):
+        config.translator.width = config.translator.width or config.reconstructor.width
+    unset = unset_sizes(config)
+    if config.num_epochs is None and config.num_steps is None:
+        unset.append("num_steps")
+    if unset:
         values = flatten(previous.config.to_dict()) if previous else suited_to_hardware(listing)
         config.update_from_flattened_dict({key: values[key] for key in unset})
         check(config)
         if not previous:
             print(f"Chosen for this machine: {' '.join(f'--config.{key}={values[key]}' for key in unset)}")
+    config.reconstructor.update({k: v for k, v in config.translator.items() if config.reconstructor[k] is None})
 
 
 def refuse_contradictions(
@@ -56,26 +62,14 @@ def refuse_contradictions(
             "Give the original data to resume it, or another --workdir for a new run."
         )
     old, new = recipe(previous.config), recipe(config)
-    changed = [key for key in old if old[key] != new[key]]
+    changed = [key for key in old | new if old.get(key, 0) != new.get(key, 0)]  # A loss that is absent has no weight.
     longer = config.num_steps > previous.config.num_steps
     if extend and config.num_steps >= previous.config.num_steps:
         changed = [key for key in changed if key not in _LENGTH_KEYS]
     if changed:
-        differences = "".join(f"\n  {key} is {old[key]} there, and {new[key]} now" for key in changed)
+        differences = "".join(f"\n  {key} is {old.get(key, 0)} there, and {new.get(key, 0)} now" for key in changed)
         lengthen = " To make it longer, add --extend." if longer and set(changed) <= _LENGTH_KEYS else ""
         raise UserError(
             f"{workdir} holds a run with another config:{differences}\n"
             f"Give its own values to resume it, or another --workdir for a new run.{lengthen}"
         )
-
-
-def compare_pictures(record: Record, previous: Record, workdir: Location) -> None:
-    """A data folder may be moved, or edited. Other pictures in another place are another dataset."""
-    if record.data_digest == previous.data_digest:
-        return
-    if Path(record.config.data).resolve() != Path(previous.config.data).resolve():
-        raise UserError(
-            f"{workdir} was trained on {previous.config.data}, and {record.config.data} holds other pictures. Choose "
-            f'another --workdir for a new run. To go on with these instead, change "data" in {workdir / FILE_NAME}.'
-        )
-    print("The training pictures have changed since this run last trained. It goes on with the new ones.")

@@ -9,7 +9,7 @@ from g2gan_jax.data.inventory import evenly
 from g2gan_jax.data.layouts.listing import Listing
 from g2gan_jax.data.survey import read_example
 from g2gan_jax.io.cores import granted_cores
-from g2gan_jax.io.images import UnreadableImageError
+from g2gan_jax.io.raster import UnreadableImageError
 
 _MANY_CORES = 16
 # The image size and the steps.
@@ -26,10 +26,11 @@ def suited_to_hardware(listing: Listing) -> dict[str, int]:
     sides = []
     for example in evenly(listing.examples, _PICTURES_TRIED):
         with contextlib.suppress(UnreadableImageError):  # They are all named later.
-            sides.append(min(read_example(listing, example, _SMALLEST)[1]))
+            finding, _ = read_example(listing, example, _SMALLEST)
+            sides.append(min(finding.width, finding.height))
     while size > max(_SMALLEST, _MOST_ENLARGING * statistics.median(sides or [size])):
         size //= 2
     steps = round(steps * min(1, max(_SHORTEST, listing.count_training() / _ENOUGH_PICTURES)))
     width = _WIDTHS["cpu" if cpu else "accelerator"]
-    widths = {f"{network}.width": width for network in ("translator", "reconstructor", "discriminator")}
+    widths = {f"{network}.width": width for network in ("translator", "discriminator")}
     return {"image_size": size, **widths, "num_steps": steps}

@@ -1,6 +1,7 @@
-"""What a run shows of itself: the progress bar, `metrics.jsonl`, TensorBoard, the sample grids and a profile."""
+"""What a run shows of itself: the progress bar, `metrics.jsonl`, TensorBoard, sample grids, a profile, callbacks."""
 
 import contextlib
+import io
 import json
 import math
 import re
@@ -10,15 +11,17 @@ from time import perf_counter
 import jax
 import numpy as np
 from ml_collections import ConfigDict
+from PIL import Image
 from tqdm import tqdm
 
 from g2gan_jax.evaluation.held_out import describe
 from g2gan_jax.inference.model import Model
-from g2gan_jax.io.grid import save_grid
+from g2gan_jax.io.grid import draw_grid
 from g2gan_jax.io.run_folder import METRICS_FILE, SAMPLES_FOLDER, read_metrics
-from g2gan_jax.io.storage import Journal, Location, names_in
+from g2gan_jax.io.storage import Journal, Location, names_in, whole_file
 from g2gan_jax.runtime.board import Board
-from g2gan_jax.training.state import learning_rate
+from g2gan_jax.runtime.callbacks import Callbacks
+from g2gan_jax.training.optimizers import schedule
 
 
 class Summaries:
@@ -29,6 +32,7 @@ class Summaries:
         kept = "".join(f"{json.dumps(line)}\n" for line in read_metrics(workdir, first_step))
         self._metrics, self._board = Journal(workdir / METRICS_FILE, kept.encode()), Board(workdir, first_step)
         self._drop_samples(lambda step: step > first_step)
+        self._callbacks = Callbacks(config, workdir)
         self._bar = tqdm(
             desc="Training", total=config.num_steps, initial=first_step, unit="step", smoothing=0.02, disable=None
         )
@@ -53,11 +57,12 @@ class Summaries:
         """Writes the mean of each loss over the steps since the last line, and any held-out scores."""
         now, steps = perf_counter(), len(self._pending)
         losses = {name: sum(each[name] for each in self._pending) / steps for name in self._pending[0]}
-        rate = float(learning_rate(self._config)(step - 1))
+        rate = float(schedule(self._config)(step - 1))
         values = {"seconds_per_step": (now - self._since) / steps, "learning_rate": rate} | losses | scores
         self._pending, self._since = [], now
         self._metrics.write(f"{json.dumps({'step': step} | values)}\n".encode())
         self._board.scalars(step, values)
+        self._callbacks.call("on_metrics", step, dict(values))
 
         left = (self._bar.total - step) * values["seconds_per_step"]
         if not self._foretold and left > 60:
@@ -73,13 +78,15 @@ class Summaries:
     def sample(self, step: int, model: Model, inputs: np.ndarray) -> None:
         """Draws the inputs beside their translation into every domain. Of earlier grids, `keep_samples` remain."""
         columns = [("input", inputs), *((name, model.translate(inputs, name, native=True)) for name in model.domains)]
-        path, config = self._samples / f"step-{step:07d}.png", self._config
-        size = save_grid(path, columns)
+        grid, config = Image.open(io.BytesIO(png := draw_grid(columns))), self._config
+        self._callbacks.call("on_samples", step, grid)
+        with whole_file(self._samples / f"step-{step:07d}.png") as file:
+            file.write(png)
         every = config.sample_every_steps * math.ceil(
             config.num_steps / config.sample_every_steps / config.keep_samples
         )
         if step % every == 0 or step == config.num_steps:
-            self._board.image(step, "samples", path.read_bytes(), size)
+            self._board.image(step, "samples", png, grid.size)
         self._drop_samples(lambda other: other % every > 0 and step - every <= other < step)
 
     def flush(self) -> None:
@@ -89,6 +96,7 @@ class Summaries:
     def close(self) -> None:
         self._bar.close()
         self._profile.close()
+        self._callbacks.call("close")
 
     def _drop_samples(self, unwanted: Callable[[int], bool]) -> None:
         for name in names_in(self._samples):

@@ -1,17 +1,16 @@
-"""What is done alike to real and translated pictures before the discriminator sees them."""
+"""Augmenting what the discriminator sees, real and fake alike: DiffAugment's translation, and instance noise."""
 
 import jax
 import jax.numpy as jnp
-from ml_collections import ConfigDict
 
 
-def augment(images: jax.Array, keys: jax.Array, discriminator: ConfigDict) -> jax.Array:
-    """The config's `shift` and `noise`, from one key for each image."""
-    return add_noise(shift(images, keys, discriminator.shift), keys, discriminator.noise)
+def augment(images: jax.Array, keys: jax.Array, share: float, deviation: float) -> jax.Array:
+    """`shift` and then `add_noise`, from one key for each image."""
+    return add_noise(shift(images, keys, share), keys, deviation)
 
 
 def add_noise(images: jax.Array, keys: jax.Array, deviation: float) -> jax.Array:
-    """Uniform noise. It hides the faint blemishes by which flat, drawn pictures give any translation away."""
+    """Uniform instance noise. It hides the faint blemishes by which flat, drawn pictures give any translation away."""
     if not deviation:
         return images
     noise = jax.vmap(lambda key: jax.random.uniform(jax.random.fold_in(key, 1), images.shape[1:], minval=-1))(keys)

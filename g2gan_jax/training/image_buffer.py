@@ -1,6 +1,6 @@
 """The history of generated images that the discriminator trains on (Shrivastava et al., 2017)."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -8,47 +8,66 @@ import numpy as np
 from flax import struct
 
 
-@struct.dataclass
-class ImageBuffer:
-    """One device's buffer: `images` is (capacity, H, W, 3), and its first `count` are in use."""
+class Fakes(NamedTuple):
+    """Generated images, each with the label vector that it was made for."""
 
     images: Any
+    labels: Any
+
+
+@struct.dataclass
+class ImageBuffer:
+    """One device's buffer. The first `count` of its `stored` fakes are in use."""
+
+    stored: Fakes
     count: Any
 
-    def exchange(self, fakes: jax.Array, keys: jax.Array) -> tuple["ImageBuffer", jax.Array]:
+    def exchange(self, fakes: Fakes, keys: jax.Array) -> tuple["ImageBuffer", Fakes]:
         """Passes a batch through, each image with its own key, and returns the new buffer and what came out.
 
         Until the buffer is full, an image is stored and returned. After that it is, with probability one half,
         swapped for a random stored one.
         """
-        capacity = len(self.images)
+        capacity = len(self.stored.images)
         if not capacity:
             return self, fakes
 
-        def one(buffer: ImageBuffer, inputs: tuple[jax.Array, jax.Array]) -> tuple[ImageBuffer, jax.Array]:
-            fake, key = inputs
+        def one(buffer: ImageBuffer, inputs: tuple[Fakes, jax.Array]) -> tuple[ImageBuffer, Fakes]:
+            new, key = inputs
             draw = jax.random.randint(key, (), 0, 2 * capacity)
             filling, swap = buffer.count < capacity, draw < capacity
             slot = jnp.where(filling, buffer.count, draw % capacity)
-            stored = buffer.images[slot]
-            images = buffer.images.at[slot].set(jnp.where(filling | swap, fake, stored))
-            return ImageBuffer(images, buffer.count + filling), jnp.where(~filling & swap, stored, fake)
+            old = jax.tree.map(lambda rows: rows[slot], buffer.stored)
+            kept, returned = _either(filling | swap, new, old), _either(~filling & swap, old, new)
+            stored = jax.tree.map(lambda rows, row: rows.at[slot].set(row), buffer.stored, kept)
+            return ImageBuffer(stored, buffer.count + filling), returned
 
         return jax.lax.scan(one, self, (fakes, keys))
 
 
-def empty_buffers(shape: tuple[int, ...]) -> ImageBuffer:
+def _either(condition: jax.Array, first: Fakes, second: Fakes) -> Fakes:
+    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), first, second)
+
+
+def empty_buffers(devices: int, capacity: int, side: int, labels: int) -> ImageBuffer:
     """One for each device. Like those that are dealt, they are on the host, since all together could fill a device."""
-    return ImageBuffer(np.zeros(shape, np.float32), np.zeros(shape[0], np.int32))
+    stored = Fakes(*(np.zeros((devices, capacity, *shape), np.float32) for shape in ((side, side, 3), (labels,))))
+    return ImageBuffer(stored, np.zeros(devices, np.int32))
 
 
 def deal(buffers: ImageBuffer, devices: int) -> ImageBuffer:
     """Stacked buffers for another number of devices: the stored images go round like cards, as far as they fit."""
     if len(buffers.count) == devices:
         return buffers
-    stored = np.concatenate([images[:count] for images, count in zip(buffers.images, buffers.count, strict=True)])
-    dealt = np.zeros((devices, *buffers.images.shape[1:]), stored.dtype)
-    hands = [stored[device::devices][: dealt.shape[1]] for device in range(devices)]
-    for images, hand in zip(dealt, hands, strict=True):
-        images[: len(hand)] = hand
-    return ImageBuffer(dealt, np.array([len(hand) for hand in hands], np.int32))
+    capacity = buffers.stored.images.shape[1]
+    in_use = np.arange(capacity) < buffers.count[:, None]
+    cards = np.arange(min(in_use.sum(), devices * capacity))
+
+    def dealt(rows: np.ndarray) -> np.ndarray:
+        hands = np.zeros((devices, *rows.shape[1:]), rows.dtype)
+        hands[cards % devices, cards // devices] = rows[in_use][cards]
+        return hands
+
+    return ImageBuffer(
+        jax.tree.map(dealt, buffers.stored), np.bincount(cards % devices, None, devices).astype(np.int32)
+    )

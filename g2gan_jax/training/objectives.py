@@ -1,5 +1,6 @@
 """Eq. 9: what the discriminator and the generators each minimise. A loss of weight zero is never computed."""
 
+import functools
 from typing import NamedTuple
 
 import jax
@@ -7,15 +8,17 @@ import jax.numpy as jnp
 from ml_collections import ConfigDict
 
 from g2gan_jax.model import losses
-from g2gan_jax.model.networks import Networks, Params
+from g2gan_jax.model.networks import LossInputs, Networks
+from g2gan_jax.model.weights import Params
 from g2gan_jax.training.augmentation import augment
+from g2gan_jax.training.image_buffer import Fakes
 from g2gan_jax.training.targets import Label
 
 Losses = dict[str, jax.Array]
 
 
 class Batch(NamedTuple):
-    """Real images, their two labels, and for each a key by which it and its translation are disturbed alike."""
+    """Real images, their two labels, and for each a key by which it and its translation are augmented alike."""
 
     real: jax.Array
     source: Label
@@ -24,36 +27,38 @@ class Batch(NamedTuple):
 
 
 def discriminator_loss(
-    params: Params, fake: jax.Array, networks: Networks, config: ConfigDict, batch: Batch
+    params: Params, fakes: Fakes, networks: Networks, config: ConfigDict, batch: Batch
 ) -> tuple[jax.Array, Losses]:
     """The weighted sum, and its terms by name."""
-    real, source, target, keys = batch
-    seen = augment(jnp.concatenate([real, fake]), jnp.concatenate([keys, keys]), config.discriminator)
-    verdicts = networks.discriminate(params, seen)
+    (real, source, _, keys), discriminator = batch, networks.discriminator.first()
+    seen = _augmented(jnp.concatenate([real, fakes.images]), jnp.concatenate([keys, keys]), config)
+    verdicts, costs = networks.discriminate(params, seen), discriminator.adversarial_loss
     on_real = jax.tree.map(lambda x: x[: len(real)], verdicts)
     on_fake = jax.tree.map(lambda x: x[len(real) :], verdicts)
-    own, wanted = (networks.discriminator.heads(label.outcome) for label in (source, target))
-    terms = {"adversarial": losses.least_squares(on_real, 1, own) + losses.least_squares(on_fake, 0, wanted)}
-    if networks.discriminator.is_local:  # Its heads learn the domains by refusing each other's pictures.
-        terms["classification"] = losses.least_squares(on_real, 0, 1 - own)
-    else:
-        terms["classification"] = losses.classification(on_real, source.outcome, several=networks.domains.attributes)
+    own, wanted = discriminator.heads(source.outcome), discriminator.heads(fakes.labels)
+    terms = {
+        "adversarial": losses.adversarial(on_real, costs.real, own) + losses.adversarial(on_fake, costs.fake, wanted),
+        "classification": discriminator.classification_loss(on_real, source.outcome),
+    }
     return _weigh(terms, config, "d")
 
 
 def generator_loss(
-    params: Params, fake: jax.Array, networks: Networks, config: ConfigDict, batch: Batch, discriminator: Params
+    params: Params, fake: jax.Array, networks: Networks, config: ConfigDict, batch: Batch, d_params: Params
 ) -> tuple[jax.Array, Losses]:
     """The weighted sum, and its terms by name. `fake` is G^t(real, target)."""
-    real, source, target, keys = batch
-    verdicts = networks.discriminate(discriminator, augment(fake, keys, config.discriminator))
+    (real, source, target, keys), discriminator = batch, networks.discriminator.first()
+    verdicts, wanted = (
+        networks.discriminate(d_params, _augmented(fake, keys, config)),
+        discriminator.heads(target.outcome),
+    )
     fixed = jax.lax.stop_gradient(fake)
     start = fixed + config.loss.feedback * (fake - fixed)  # It equals `fake`, with that share of its gradient.
     inputs = [start, real] if config.loss.identity else [start]  # The cycle and identity passes run as one batch.
     outputs = networks.reconstruct(params, jnp.concatenate(inputs), jnp.concatenate([source.request] * len(inputs)))
     back, same = outputs[: len(real)], outputs[-len(real) :]
     terms = {
-        "adversarial": losses.least_squares(verdicts, 1, networks.discriminator.heads(target.outcome)),
+        "adversarial": losses.adversarial(verdicts, discriminator.adversarial_loss.generator, wanted),
         "classification": losses.classification(verdicts, target.outcome, several=networks.domains.attributes),
         "cycle": (losses.colour_cycle if config.loss.colour else losses.absolute_error)(back, real),
         "ms_ssim": losses.dissimilarity(back, real),
@@ -61,7 +66,15 @@ def generator_loss(
         "keep": losses.keep(fake, real, (target.outcome == source.outcome).all(-1)),
         "change": losses.change(fake, real),
     }
+    encode, own_keys = functools.partial(networks.encode, params), jax.vmap(jax.random.fold_in, (0, None))(keys, 2)
+    terms |= networks.registered_losses(
+        params, LossInputs(real, fake, back, source.request, target.request, own_keys, encode)
+    )
     return _weigh(terms, config, "g")
+
+
+def _augmented(images: jax.Array, keys: jax.Array, config: ConfigDict) -> jax.Array:
+    return augment(images, keys, config.discriminator.shift, config.discriminator.noise)
 
 
 def _weigh(terms: Losses, config: ConfigDict, prefix: str) -> tuple[jax.Array, Losses]:

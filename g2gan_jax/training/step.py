@@ -1,6 +1,5 @@
 """One training step: the discriminator, then both generators."""
 
-import functools
 from typing import Any
 
 import jax
@@ -9,40 +8,45 @@ import optax
 from jax.flatten_util import ravel_pytree
 from ml_collections import ConfigDict
 
-from g2gan_jax.model.networks import Networks, Params
+from g2gan_jax.model.networks import Networks
+from g2gan_jax.model.weights import Params
 from g2gan_jax.ops.pixels import to_floats
-from g2gan_jax.runtime.cluster import AXIS
-from g2gan_jax.training.image_buffer import ImageBuffer
+from g2gan_jax.training.image_buffer import Fakes, ImageBuffer
 from g2gan_jax.training.objectives import Batch, Losses, discriminator_loss, generator_loss
-from g2gan_jax.training.state import State, adam, learning_rate, running_mean
+from g2gan_jax.training.optimizers import discriminator_optimizer, generator_optimizer, update_ema
+from g2gan_jax.training.state import State
 from g2gan_jax.training.targets import source_label, target_label
+
+AXIS = "devices"
 
 
 def train_step(
     networks: Networks, config: ConfigDict, state: State, buffer: ImageBuffer, pixels: jax.Array, labels: jax.Array
 ) -> tuple[State, ImageBuffer, Losses]:
-    """One device's step on its uint8 images and their label vectors."""
+    """One device's step on its pixels and their label vectors."""
+    networks = networks.with_frozen(state.frozen)
     target_keys, buffer_keys, keys = picture_keys(config.seed, state.step, jax.lax.axis_index(AXIS), len(pixels))
     target = target_label(networks.domains, labels, target_keys, config.own_domain_share)
     batch = Batch(to_floats(pixels), source_label(networks.domains, labels, target), target, keys)
-    update = functools.partial(_update, config, learning_rate(config)(state.step))
 
     # Translate once. The same pass serves both updates.
     fake, through_translator = jax.vjp(lambda p: networks.translate(p, batch.real, target.request), state.generators)
-    buffer, buffered = buffer.exchange(fake, buffer_keys)
+    buffer, buffered = buffer.exchange(Fakes(fake, target.outcome), buffer_keys)
 
     grads, d_losses = jax.grad(discriminator_loss, has_aux=True)(state.discriminator, buffered, networks, config, batch)
-    discriminator, discriminator_adam = update(state.discriminator, state.discriminator_adam, grads)
+    discriminator, d_optimizer = _update(
+        discriminator_optimizer(config), state.discriminator_optimizer, state.discriminator, grads
+    )
 
     # The generators face the updated discriminator, and share one backward pass.
     (grads, fake_grad), g_losses = jax.grad(generator_loss, (0, 1), has_aux=True)(
         state.generators, fake, networks, config, batch, discriminator
     )
     grads = jax.tree.map(jnp.add, grads, *through_translator(fake_grad))
-    generators, generators_adam = update(state.generators, state.generators_adam, grads)
+    generators, g_optimizer = _update(generator_optimizer(config), state.generator_optimizer, state.generators, grads)
 
-    averaged = running_mean(config, state, generators["translator"])
-    state = State(state.step + 1, generators, discriminator, generators_adam, discriminator_adam, averaged)
+    ema = update_ema(state.ema, generators["translator"], state.step, config.average_steps)
+    state = State(state.step + 1, generators, discriminator, g_optimizer, d_optimizer, ema, state.frozen)
     return state, buffer, d_losses | g_losses
 
 
@@ -53,15 +57,13 @@ def picture_keys(seed: int, step: jax.Array, device: jax.Array, batch: int) -> j
     return jax.vmap(lambda place: jax.random.split(jax.random.fold_in(key, place), 3), out_axes=1)(places)
 
 
-def _update(
-    config: ConfigDict, rate: jax.typing.ArrayLike, params: Params, moments: optax.ScaleByAdamState, grads: Params
-) -> tuple[Params, optax.ScaleByAdamState]:
-    directions, moments = adam(config).update(average(grads), moments)
-    return jax.tree.map(lambda param, direction: param - rate * direction, params, directions), moments
+def _update(optimizer: optax.GradientTransformation, state: Any, params: Params, grads: Params) -> tuple[Any, Any]:
+    updates, state = optimizer.update(mean_over_devices(grads), state, params)
+    return optax.apply_updates(params, updates), state
 
 
-def average(tree: Any) -> Any:
-    """The mean over the devices, in one collective. XLA would copy every gradient even for a mean over one."""
+def mean_over_devices(tree: Any) -> Any:
+    """In one collective. XLA would copy every gradient even for a mean over one device."""
     if jax.lax.axis_size(AXIS) == 1:
         return tree
     flat, unravel = ravel_pytree(tree)

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from g2gan_jax.data.inspection import inspect
-from tests.helpers.configs import tiny_config
+from tests.helpers.datasets import listed
 from tests.helpers.pictures import snapshot, write_tree
 
 
@@ -37,7 +37,7 @@ def test_json(g2gan, flawed):
 
 
 def test_a_repeated_picture_is_not_held_out(flawed):
-    inventory = inspect(tiny_config(data=str(flawed)), 16)
+    inventory = inspect(listed(flawed), 16)
     assert [os.path.basename(inventory.listing.examples[i].path) for i in inventory.held_out()] == ["a.png", "a.png"]
 
 
@@ -60,4 +60,4 @@ def test_text_and_contact_sheet(g2gan, tmp_path):
 def test_real_sets(g2gan, shared_data, name, train, test):
     report = json.loads(g2gan("inspect", f"--data={shared_data / name}", "--json")[1])
     assert [sum(report["counts"][split].values()) for split in ("train", "test")] == [train, test]
-    assert report["problems"] == []
+    assert len(report["problems"]) == (7 if name == "flowers" else 0)  # Its photographers uploaded some shots twice.

@@ -53,7 +53,7 @@ def test_the_table_reads_the_same_however_it_is_saved(tmp_path, table, encoding)
         (CSV + "3.jpg,1,maybe\n", "line 4: Café is 'maybe', neither"),
         (CSV + "1.jpg,1,1\n", "line 4: 1.jpg was listed before"),
         (CSV + "total,1,1\n", "line 4: expected an image's file name"),
-        (CSV.replace("Café", "smiling"), "names an attribute twice"),
+        (CSV.replace("Café", "smiling"), "names a column twice"),
         ("image_id,a\nother.jpg,1\n", "None of the pictures"),
     ],
 )

@@ -9,7 +9,6 @@ from g2gan_jax import UserError
 from g2gan_jax.data.inspection import inspect
 from g2gan_jax.data.survey import read_example
 from tests.helpers import datasets
-from tests.helpers.configs import tiny_config
 from tests.helpers.datasets import EXPECTED, counts, files, listed
 from tests.helpers.pictures import picture, write_tree
 
@@ -48,7 +47,7 @@ def test_faces_sorted_under_their_own_names_take_the_folders_names_and_split_by_
     listing = listed(tmp_path / "sorted", "rafd")
     assert counts(listing) == {"so happy": (8, 4), "so sad": (8, 4)}
     assert {name.split("_")[1] for name in files(listing, "test")} == {"03"}
-    assert read_example(listing, listing.examples[0], 16)[0].size == (16, 16)
+    assert read_example(listing, listing.examples[0], 16)[1].shape == (16, 16, 3)
 
 
 def test_faces_keep_a_split_that_the_user_made(tmp_path):
@@ -98,9 +97,9 @@ def test_pix2pix_has_the_photo_on_the_left(tmp_path):
     for name in ("1.png", "2.png"):
         pair.save(tmp_path / name)
     picture(0).save(tmp_path / "3.png")
-    inventory = inspect(tiny_config(data=str(tmp_path)), 16)
+    inventory = inspect(listed(tmp_path), 16)
     listing = inventory.listing
-    colours = {e.labels: read_example(listing, e, 16)[0].getcolors() for e in listing.examples[:2]}
+    colours = {e.labels: Image.fromarray(read_example(listing, e, 16)[1]).getcolors() for e in listing.examples[:2]}
     assert colours == {("photo",): [(256, (255, 0, 0))], ("label",): [(256, (0, 0, 255))]}
     assert inventory.unreadable() == [f"{tmp_path}/3.png: it is 20x20, not two squares side by side"]
 
@@ -220,6 +219,77 @@ def test_a_prepared_tfds_dataset(tmp_path, monkeypatch):
         listing = listed(name)
         assert (listing.layout, counts(listing)) == ("tfds", {"cat": (2, 0), "a/b": (1, 1)})
     for example in listing.examples:
-        np.testing.assert_array_equal(read_example(listing, example, 20)[0], picture(1 + (example.labels != ("cat",))))
+        np.testing.assert_array_equal(read_example(listing, example, 20)[1], picture(1 + (example.labels != ("cat",))))
     with pytest.raises(UserError, match="tfds build"):
         listed("tfds:mnist")
+
+
+def test_split_folders_count_at_any_depth(tmp_path):
+    names = ["2023/train/1", "2023/test/2", "2024/may/Training/3", "2024/may/valid/4", "5", "blood_test/6"]
+    write_tree(
+        tmp_path, [f"{domain}/{name}.jpg" for domain in "ab" for name in names] + ["c/train/1.jpg", "c/val/7.jpg"]
+    )
+    listing = listed(tmp_path)
+    assert (files(listing, "train"), files(listing, "test")) == (
+        {"1.jpg", "3.jpg", "5.jpg", "6.jpg"},
+        {"2.jpg", "7.jpg"},
+    )
+
+
+@pytest.mark.parametrize(
+    ("image", "mask"),
+    [
+        ("{}.jpg", "{}_mask.png"),
+        ("images/{}.png", "masks/{}.png"),
+        ("img_{}.png", "mask_{}.png"),
+        ("x ({}).png", "x ({})_mask_1.png"),
+    ],
+)
+def test_masks_are_not_pictures_of_the_domain(tmp_path, image, mask):
+    write_tree(
+        tmp_path, [f"{d}/{name.format(i)}" for d in ("mask", "no_mask") for name in (image, mask) for i in range(3)]
+    )
+    write_tree(tmp_path, ["mask/carnival mask.jpg"])
+    listing = listed(tmp_path)
+    assert {name: sum(pair) for name, pair in counts(listing).items()} == {"mask": 4, "no_mask": 3}
+    assert "taken for masks" in " ".join(listing.notes)
+
+
+def test_a_folder_of_other_files_is_no_domain_and_is_named(tmp_path):
+    for name in ("monet_tfrec/1.tfrec", "scans/1.dcm"):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).touch()
+    with pytest.raises(UserError, match=r"(?s)It takes JPEG.*1 \.tfrec, 1 \.dcm"):
+        listed(tmp_path)
+    listing = listed(write_tree(tmp_path, ["monet_jpg/1.jpg", "photo_jpg/1.jpg"]))
+    assert listing.domains.names == ("monet_jpg", "photo_jpg")
+    assert "scans is no domain" in " ".join(listing.notes)
+
+
+def test_a_layout_that_is_asked_for_is_used_or_refused(tmp_path):
+    pairs = write_tree(
+        tmp_path / "pairs", [f"{split}/scene_{i}.jpg" for split in ("train", "test") for i in (1, 2)], (40, 20)
+    )
+    with pytest.raises(UserError, match="add --layout=pix2pix"):
+        listed(pairs)
+    assert counts(listed(pairs, layout="pix2pix")) == {"A": (2, 2), "B": (2, 2)}
+    with pytest.raises(UserError, match="does not fit --layout=cyclegan, which takes: `trainA`"):
+        listed(pairs, layout="cyclegan")
+
+
+def test_celeba_hq_is_read_by_its_table(tmp_path):
+    write_tree(
+        tmp_path,
+        [name for i in range(3) for name in (f"CelebA-HQ-img/{i}.jpg", f"CelebAMask-HQ-mask-anno/0/{i:05d}_hair.png")],
+    )
+    (tmp_path / "CelebAMask-HQ-attribute-anno.txt").write_text("3\nMale Young\n0.jpg  1 -1\n1.jpg  -1 1\n2.jpg  1 1\n")
+    assert [example.labels for example in listed(tmp_path).examples] == [("Male",), ("Young",), ("Male", "Young")]
+
+
+def test_ars_compressed_files_are_not_skipped(tmp_path):
+    write_tree(tmp_path, [f"dbfaces{n}/m-00{n}-{i}.bmp" for n in (6, 7) for i in (1, 2)])
+    assert listed(tmp_path).domains.names == ("neutral", "smile")
+    (tmp_path / "dbf1").mkdir()
+    (tmp_path / "dbf1/m-001-1.raw.Z").touch()
+    with pytest.raises(UserError, match=r"compressed, such as .*raw\.Z"):
+        listed(tmp_path)

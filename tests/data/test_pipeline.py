@@ -12,8 +12,9 @@ import pytest
 from PIL import Image
 
 from g2gan_jax import read_image
+from g2gan_jax.config import part_of
 from g2gan_jax.data import survey
-from g2gan_jax.data.pipeline import batches
+from g2gan_jax.data.pipeline import Sampling, batches
 from tests.helpers.configs import tiny_config
 from tests.helpers.datasets import prepared, stored
 from tests.helpers.pictures import picture, snapshot, write_tree
@@ -31,8 +32,11 @@ def config(tmp_path):
 
 def stream(config, first_step=0, **changes):
     config.update(changes)
-    with prepared(config) as (records, inventory):
-        return [np.concatenate(parts) for parts in zip(*batches(records, inventory, config, first_step), strict=True)]
+    with prepared(config) as (read, inventory):
+        return [
+            np.concatenate(parts)
+            for parts in zip(*batches(read, inventory, part_of(config, Sampling), first_step), strict=True)
+        ]
 
 
 def test_records_are_the_files_pixels_and_the_folder_is_untouched(config, tmp_path):
@@ -60,10 +64,10 @@ def test_preparation_does_not_hold_the_pictures_in_memory(config, tmp_path):
     config.image_size = 256
     stored(tiny_config(data=config.data, cache_dir=config.cache_dir))  # Whatever tfds imports late is imported now.
     tracemalloc.start()
-    with prepared(config) as (records, _):
+    with prepared(config) as (_, inventory):
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        assert peak < (len(records) - 300) * 256 * 256 * 3
+        assert peak < (len(inventory.findings) - 300) * 256 * 256 * 3
 
 
 def test_each_epoch_has_every_training_picture_once_in_a_new_order(config, tmp_path):
@@ -120,10 +124,10 @@ def test_changes_are_noticed_and_old_copies_removed(config, tmp_path, capsys):
 
 
 def test_a_copy_in_use_is_not_removed(config, tmp_path):
-    with prepared(config) as (records, _):
+    with prepared(config) as (read, _):
         (tmp_path / "data" / NAMES[0]).unlink()
         assert len(stored(config)) == len(NAMES) - 1
-        assert len([*records]) == len(NAMES)
+        assert read(len(NAMES) - 1).shape == (16, 16, 3)
 
 
 def test_several_starts_at_once_prepare_once(config, monkeypatch):

@@ -8,11 +8,10 @@ import pytest
 from g2gan_jax import UserError, load
 from g2gan_jax.evaluation.comparison import compare
 from g2gan_jax.evaluation.held_out import HeldOutScore
-from g2gan_jax.evaluation.real import RealPictures
 from g2gan_jax.inference.files import Job, translate_files
 from tests.helpers import datasets
 from tests.helpers.configs import tiny_config
-from tests.helpers.datasets import SEASONS, seasons
+from tests.helpers.datasets import SEASONS, real_pictures, seasons
 from tests.helpers.pictures import picture, write_tree
 
 
@@ -109,20 +108,20 @@ def test_mistakes_are_named_before_any_network_runs(g2gan, finished_run, pets, t
 
 @pytest.mark.parametrize(("shift", "paired"), [(0, True), (20, False)])
 def test_equal_names_count_as_pairs_only_if_they_show_one_scene(tmp_path, shift, paired):
-    real = RealPictures(tiny_config(data=str(seasons(tmp_path, shift))), 32, 100, None)
+    real = real_pictures(seasons(tmp_path, shift), 32, 100, None)
     assert real.paired == paired
     assert all(len(real.answers(index)) == paired for index in real.test.tolist())
 
 
 @pytest.mark.parametrize(("name", "paired"), [("facades", True), ("faces", True), ("flowers", False)])
 def test_real_sets_are_known_as_paired_or_not(shared_data, name, paired):
-    assert RealPictures(tiny_config(data=str(shared_data / name)), 16, 100, None).paired == paired
+    assert real_pictures(shared_data / name, 16, 100, None).paired == paired
 
 
 def test_a_limit_holds_for_each_domain_and_a_leaked_picture_is_not_scored(tmp_path):
     seasons(tmp_path)
     shutil.copy(tmp_path / "train/winter/0.png", tmp_path / "test/summer/leak.png")
-    few, everything = (RealPictures(tiny_config(data=str(tmp_path)), 16, limit, False) for limit in (5, 100))
+    few, everything = (real_pictures(tmp_path, 16, limit, False) for limit in (5, 100))
     assert [len(few.members(split, season)) for split in (few.train, few.test) for season in SEASONS] == [5] * 4
     assert len(everything.test) == 24
 
@@ -133,7 +132,7 @@ class Painter:
 
 
 def test_the_held_out_score_tells_following_from_copying_and_from_ignoring_the_target(tmp_path):
-    real = RealPictures(tiny_config(data=str(seasons(tmp_path))), 32, 100, True)
+    real = real_pictures(seasons(tmp_path), 32, 100, True)
     score, test = HeldOutScore(real.inventory, real.pixels), real.test.tolist()
     index_of = {real.pixels(index).tobytes(): index for index in test}
 
@@ -149,3 +148,11 @@ def test_the_held_out_score_tells_following_from_copying_and_from_ignoring_the_t
     assert perfect["heldout_own_domain_error"] == 0 < constant["heldout_own_domain_error"]
     assert copying["heldout_structure"] > perfect["heldout_structure"] > 0.5 > constant["heldout_structure"]
     assert perfect["heldout_real_accuracy"] == copying["heldout_real_accuracy"] > 0.9
+
+
+@pytest.mark.parametrize("folder", ["images/", "", "B/"])
+def test_of_cyclegans_results_only_the_fakes_are_scored(tmp_path, folder):
+    data = write_tree(tmp_path / "data", [f"{s}{d}/{s}{d}.png" for s in ("train", "test") for d in "AB"])
+    kinds = ("real_A", "fake_B", "rec_A") + (("real_B", "fake_A", "rec_B") if folder != "B/" else ())
+    found, _ = read_generated(tmp_path, data, [f"{folder}testA_{kind}.png" for kind in kinds])
+    assert found == ([("B", None, None)] if folder == "B/" else [("A", "B", None), ("B", "A", "testA/testA.png")])

@@ -12,10 +12,9 @@ from selenium.webdriver.support import expected_conditions
 from selenium.webdriver.support.wait import WebDriverWait
 
 from g2gan_jax.evaluation.methods import return_the_input
-from g2gan_jax.evaluation.real import RealPictures
 from g2gan_jax.evaluation.study.build import _pairs
 from g2gan_jax.evaluation.study.key import PageKey, read_key, write_key
-from tests.helpers.configs import tiny_config
+from tests.helpers.datasets import real_pictures
 from tests.helpers.pictures import write_tree
 
 BRIGHTNESS = (
@@ -105,7 +104,7 @@ def test_a_model_gets_a_page_for_one_direction(g2gan, finished_run, tmp_path):
 
 
 def test_no_real_picture_is_the_input_of_a_fake(pets):
-    real = RealPictures(tiny_config(data=str(pets)), 16, 100, False)
+    real = real_pictures(pets, 16, 100, False)
     pairs = _pairs(real, return_the_input(real), ["cat", "Dog"])
     assert len({index for translation, shown in pairs for index in (translation.source, shown)}) == 4
 

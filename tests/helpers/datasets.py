@@ -7,10 +7,14 @@ import os
 from pathlib import Path
 
 from g2gan_jax import load_config
+from g2gan_jax.config import shorter_side
 from g2gan_jax.data.cache import prepared_pictures
+from g2gan_jax.data.inspection import inspect
 from g2gan_jax.data.inventory import Inventory
-from g2gan_jax.data.layouts import list_pictures
 from g2gan_jax.data.seasons import landscape
+from g2gan_jax.data.source import DataSource
+from g2gan_jax.evaluation.real import RealPictures
+from tests.helpers.configs import tiny_config
 from tests.helpers.pictures import picture, write_tree
 
 RAFD = ("angry", "contemptuous", "disgusted", "fearful", "happy", "neutral", "sad", "surprised")
@@ -87,7 +91,7 @@ SHARED_DATA = Path(__file__).parents[3] / "shared" / "data"
 def listed(root, name="paper", **changes):
     config = load_config(name)
     config.update(data=str(root), **changes)
-    return list_pictures(config)
+    return DataSource.from_config(config).list_pictures()
 
 
 def counts(listing):
@@ -132,11 +136,16 @@ def seasons(root, shift=0, scenes=12):
 
 @contextlib.contextmanager
 def prepared(config):
-    listing = list_pictures(config)
-    with prepared_pictures(listing, config) as pictures:
-        yield pictures.records(), Inventory(listing, pictures.findings())
+    source = DataSource.from_config(config)
+    with prepared_pictures(source, listing := source.list_pictures(), shorter_side(config)) as pictures:
+        yield pictures.reader(), Inventory(listing, pictures.findings())
 
 
 def stored(config):
-    with prepared(config) as (records, _):
-        return [record["image"] for record in records]
+    with prepared(config) as (read, inventory):
+        return [read(index) for index in range(len(inventory.findings))]
+
+
+def real_pictures(root, size, limit, paired):
+    source = DataSource.from_config(tiny_config(data=str(root)))
+    return RealPictures(source, inspect(source.list_pictures(), size), size, limit, paired)

@@ -32,8 +32,10 @@ def test_an_export_is_the_same_model_and_replaces_nothing(g2gan, exported, finis
     assert b".py" not in (exported / "model.stablehlo").read_bytes()
     assert len({(model.labels, model.scale, model.generator) for model in models}) == 1
     jax.tree.map(np.testing.assert_array_equal, *(model.params for model in models))
-    assert [g2gan("export", finished_run, f"--output={path}")[0] for path in (exported, finished_run)] == [1, 1]
-    assert snapshot(exported) == before
+    assert [g2gan("export", finished_run, f"--output={path}")[0] for path in (exported, finished_run)] == [0, 1]
+    assert {path: path.read_bytes() for path in exported.iterdir()} == {
+        path: kept for path, (_, kept) in before.items()
+    }
 
 
 WITHOUT_THE_PACKAGE = """
@@ -62,7 +64,7 @@ def test_the_stablehlo_program_runs_alone_at_another_size(finished_run, tmp_path
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "later release"),
+        ({"format_version": 3}, "later release"),
         ({"domains": ["a", "b", "c"]}, "encoder/stem does not fit"),
         ({"generator": {"architecture": "resnet", "width": 2, "blocks": 10**9, "halvings": 2}}, "out of range"),
     ],
@@ -139,3 +141,10 @@ def test_another_checkpoint_is_refused(g2gan, tmp_path, change, domains, message
     torch.save(stargan(1)[1] | change, path := tmp_path / "G.ckpt")
     status, output = g2gan("import", path, f"--domains={domains}", "--image_size=64", f"--output={tmp_path / 'out'}")
     assert (status, message in output, (tmp_path / "out").exists()) == (1, True, False), output
+
+
+def test_stargan_v2_is_called_by_its_name(g2gan, tmp_path):
+    parts = ("generator", "mapping_network", "style_encoder")
+    torch.save({part: torch.nn.Linear(2, 2).state_dict() for part in parts}, path := tmp_path / "100000_nets_ema.ckpt")
+    status, output = g2gan("import", path, "--domains=a,b", "--image_size=256", f"--output={tmp_path / 'out'}")
+    assert (status, "checkpoint of StarGAN v2" in output) == (1, True)

@@ -17,10 +17,11 @@ from g2gan_jax.inference import model as model_module
 from g2gan_jax.inference.detail import carry_over
 from g2gan_jax.inference.sizes import canvas_size, working_size
 from g2gan_jax.model.generators.base import Design
+from g2gan_jax.ops.compute import ComputeOptions
 from tests.helpers.networks import RESNET, SIZES, THREE, fast
 from tests.helpers.pictures import picture, write_tree
 
-DESIGN = Design.for_size(256, "unet", 32, 1)
+UNET = Design.for_size(256, "unet", 32, 1).build(ComputeOptions(tuned=False))
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +38,7 @@ def test_detail_stays_where_the_model_kept_the_pattern_and_goes_where_it_drew_an
     detail = np.where(np.indices((96, 96)).sum(0) % 2, 20, -20)[..., None]
     photo = np.uint8(np.asarray(Image.fromarray(before).resize((96, 96))) + detail)
     after = np.concatenate([before[:8], before[8:16] + 10, speckled(1, 24)[16:]])
-    result = np.asarray(*carry_over(Image.fromarray(photo), before, after, [1])).astype(int)
+    result = np.asarray(*carry_over(photo, before, after, [1])).astype(int)
     np.testing.assert_array_equal(result[:12], photo[:12])
     assert np.abs(result[44:50] - photo[44:50] - 10).max() <= 1
     assert abs((result[80:] * np.sign(detail[80:])).mean()) < 4
@@ -46,10 +47,10 @@ def test_detail_stays_where_the_model_kept_the_pattern_and_goes_where_it_drew_an
 @given(st.integers(0, 1000), st.integers(1, 40), st.lists(st.floats(0, 2), min_size=1, max_size=3), st.booleans())
 def test_at_one_size_a_strength_is_a_share_of_the_change(seed, side, strengths, alpha):
     before, after = speckled(seed, side), speckled(seed + 1, side)
-    results = carry_over(Image.fromarray(before).convert("RGBA" if alpha else "RGB"), before, after, strengths)
+    results = carry_over(np.dstack([before, before[..., 0]]) if alpha else before, before, after, strengths)
     for strength, result in zip(strengths, results, strict=True):
         expected = (before + strength * (after.astype(float) - before)).clip(0, 255)
-        np.testing.assert_allclose(result.convert("RGB"), expected, atol=0.501)
+        np.testing.assert_allclose(result[..., :3], expected, atol=0.501)
 
 
 def test_no_strength_returns_the_photo_and_too_much_is_refused(model):
@@ -89,7 +90,7 @@ def test_native_sizes_share_a_compilation_and_the_padding_changes_nothing(archit
 
 @given(st.integers(1, 4096), st.integers(1, 4096))
 def test_the_networks_sizes_fit_the_picture(width, height):
-    canvas, working = canvas_size((width, height), DESIGN), working_size((width, height), 256, DESIGN)
+    canvas, working = canvas_size((width, height), UNET), working_size((width, height), 256, UNET)
     assert all(
         n <= side < max(33, 1.5 * n + 32) and side % 32 == 0 for n, side in zip((width, height), canvas, strict=True)
     )
@@ -98,7 +99,7 @@ def test_the_networks_sizes_fit_the_picture(width, height):
 
 
 def test_a_thin_strip_is_not_blown_up():
-    assert working_size((600, 2), 256, DESIGN) == (2048, 256)
+    assert working_size((600, 2), 256, UNET) == (2048, 256)
 
 
 def test_a_full_disk_stops_a_folder_at_once(g2gan, finished_run, tmp_path, monkeypatch):
@@ -108,7 +109,7 @@ def test_a_full_disk_stops_a_folder_at_once(g2gan, finished_run, tmp_path, monke
         tried.append(1)
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("g2gan_jax.inference.files.save_picture", full)
+    monkeypatch.setattr("g2gan_jax.io.outputs.whole_file", full)
     inputs = write_tree(tmp_path / "in", [f"{i}.png" for i in range(30)])
     status, output = g2gan("translate", finished_run, inputs, "--to=cat", f"--output={tmp_path / 'out'}")
     assert (status, output.count("No space"), len(tried) < 10) == (1, 1, True)
@@ -116,7 +117,7 @@ def test_a_full_disk_stops_a_folder_at_once(g2gan, finished_run, tmp_path, monke
 
 def test_any_folder_needs_few_sizes():
     sizes = np.random.default_rng(0).integers(1000, 3000, (5000, 2)).tolist()
-    assert len({working_size(size, 256, DESIGN) for size in sizes}) <= 17
+    assert len({working_size(size, 256, UNET) for size in sizes}) <= 17
 
 
 def test_a_mix_is_that_label_vector(model):
@@ -147,7 +148,7 @@ def test_blends_get_their_own_folders_and_a_sheet(g2gan, finished_run, tmp_path)
     inputs = write_tree(tmp_path / "in", ["1.png", "2.png", "3.png"])
     command = ["translate", finished_run, inputs, "--to=cat", "--to=cat+dog", f"--output={tmp_path / 'out'}"]
     assert g2gan(*command, "--strength=0.5", "--strength=1", f"--sheet={tmp_path / 'sheet.png'}")[0] == 0
-    assert {path.name for path in (tmp_path / "out").iterdir()} == {"cat@0.5", "cat@1", "cat+Dog@0.5", "cat+Dog@1"}
+    assert {path.name for path in (tmp_path / "out").glob("*/")} == {"cat@0.5", "cat@1", "cat+Dog@0.5", "cat+Dog@1"}
     with Image.open(tmp_path / "sheet.png") as sheet:
         assert (sheet.width // 256, sheet.height // 256) == (5, 3)
     assert "would be overwritten" in g2gan(*command, f"--sheet={inputs / '2.png'}")[1]

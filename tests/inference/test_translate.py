@@ -14,7 +14,6 @@ import g2gan_jax
 from g2gan_jax import UserError
 from g2gan_jax.domains import folder_name
 from g2gan_jax.inference.files import output_names
-from g2gan_jax.model.generators.base import Generator
 from g2gan_jax.ops.compute import ComputeOptions
 from tests.helpers.pictures import picture, snapshot, write_tree
 
@@ -25,7 +24,7 @@ def model(finished_run):
 
 
 def outputs(folder):
-    return sorted(str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file())
+    return sorted(str(path.relative_to(folder)) for path in folder.glob("*/**/*") if path.is_file())
 
 
 def test_paths_images_and_arrays_give_the_same_picture(model, tmp_path):
@@ -63,7 +62,7 @@ def test_translate_works_at_the_trained_scale_unless_native(model):
 def test_apply_is_pure(model, tuned):
     stock = jax.jit(model.apply)
     model = g2gan_jax.Model(
-        Generator(model.generator.design, ComputeOptions(tuned)), model.params, model.labels, model.scale
+        model.generator.design.build(ComputeOptions(tuned)), model.params, model.labels, model.scale
     )
     images, indices = np.random.default_rng(0).uniform(-1, 1, (2, 48, 48, 3)).astype("f"), np.array([1, 0])
     expected = stock(model.params, images, indices)
@@ -149,9 +148,10 @@ def test_mistakes_get_a_message(g2gan, finished_run, pets, tmp_path):
     assert "not a run folder" in message(pets)
 
     damaged = shutil.copytree(finished_run, tmp_path / "damaged")
-    shutil.rmtree(damaged / "checkpoints/4/model")
+    for step in (2, 4):
+        shutil.rmtree(damaged / f"checkpoints/{step}/model")
     assert "Cannot read the model" in message(damaged)
     shutil.rmtree(damaged / "checkpoints")
     assert "no checkpoint yet" in message(damaged)
-    (damaged / "config.json").write_text(json.dumps({"format_version": 2}))
+    (damaged / "config.json").write_text(json.dumps({"format_version": 3}))
     assert "later release" in message(damaged)

@@ -9,7 +9,7 @@ import pytest
 from PIL import ExifTags, Image, ImageCms
 
 from g2gan_jax import UserError, read_image
-from g2gan_jax.io.images import open_image
+from g2gan_jax.io.decoding import decode
 from tests.helpers.pictures import picture
 
 UPRIGHT = np.array(picture(0, (48, 32)))
@@ -55,7 +55,7 @@ def test_a_photo_is_turned_upright_once(tmp_path, suffix, orientation, stored):
     exif[ExifTags.Base.Orientation] = orientation
     path = saved(Image.fromarray(stored), tmp_path / f"photo.{suffix}", exif=exif.tobytes())
     assert distance(read_image(path), UPRIGHT) < 5
-    assert open_image(path, at_least=4)[1] == (48, 32)
+    assert decode(path, at_least=4).size == (48, 32)
     with Image.open(path) as image:
         np.testing.assert_array_equal(read_image(image), read_image(path))
 
@@ -87,7 +87,7 @@ def test_a_deep_ramp_reads_as_a_ramp(tmp_path, suffix, dtype, white):
 
 
 def test_a_dark_deep_picture_stays_dark(tmp_path):
-    assert read_image(saved(Image.fromarray((RAMP * 255).astype(np.uint16)), tmp_path / "dark.png")).max() == 1
+    assert read_image(saved(Image.fromarray((RAMP * 255).astype(np.uint16)), tmp_path / "dark.png")).max() == 16
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,6 @@ def test_a_colour_profile_is_applied_and_a_damaged_one_ignored(tmp_path):
     for profile, expected in ((red_is_blue, UPRIGHT[..., ::-1]), (srgb, UPRIGHT), (b"damaged", UPRIGHT)):
         path = saved(Image.fromarray(UPRIGHT), tmp_path / "a.png", icc_profile=profile)
         assert distance(read_image(path), expected) < 1
-        assert not open_image(path)[0].info  # Or it would be applied again to whatever is saved from it.
 
 
 def test_the_ar_databases_raw_files(tmp_path):

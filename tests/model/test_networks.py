@@ -17,7 +17,7 @@ def count(tree):
 @pytest.mark.parametrize(("sharing", "total"), [("full", 53_215_232), ("partial", 53_880_384), ("none", 61_652_032)])
 def test_parameter_counts_of_table_5(sharing, total):
     config = load_config("bu3dfe")
-    config.sharing = sharing
+    config.sharing, config.discriminator.count = sharing, 1
     generators, discriminator = Networks.from_config(config, SEVEN).shapes()
     assert (count(generators["translator"]), count(discriminator)) == (8_436_800, 44_778_432)
     assert count((generators, discriminator)) == total

@@ -46,7 +46,7 @@ def test_a_run_stopped_in_every_way_equals_an_uninterrupted_one_bit_for_bit(pets
 
     g2gan_jax.train(tiny_config(data=str(pets), **changes), workdir)
     resumed, whole = saved_state(workdir), saved_state(tmp_path / "whole")
-    networks = {"generators", "discriminator", "generators_adam", "discriminator_adam", "averaged"}
+    networks = {"generators", "discriminator", "generators_adam", "discriminator_adam", "ema"}
     assert set(whole) == {"step", "buffers", *networks}
     jax.tree.map(np.testing.assert_array_equal, resumed, whole)
     untimed = [[line | {"seconds_per_step": 0} for line in metrics(run)] for run in (workdir, tmp_path / "whole")]

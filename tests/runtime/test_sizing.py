@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import g2gan_jax
-from g2gan_jax.data.layouts import list_pictures
+from g2gan_jax.data.source import DataSource
 from g2gan_jax.runtime import sizing
 from g2gan_jax.runtime.plan import settle
 from g2gan_jax.runtime.summaries import Summaries
@@ -36,25 +36,25 @@ def test_the_sizes_suit_the_hardware_and_the_pictures(tmp_path, monkeypatch, bac
     config = g2gan_jax.load_config()
     config.data = str(write_tree(tmp_path, ["a/1.png", "b/1.png"], size=(2 * side, side)))
     (tmp_path / "a/broken.png").touch()
-    listing = list_pictures(config)
+    listing = DataSource.from_config(config).list_pictures()
     examples = [example._replace(split="train") for example in listing.examples] * copies
     chosen = settle(config, dataclasses.replace(listing, examples=examples), 1, None)
     assert (chosen.image_size, chosen.discriminator.width, chosen.num_steps) == expected
 
     config.translator.width, config.num_epochs = 7, 8
-    chosen = settle(config, list_pictures(config), 1, None)
+    chosen = settle(config, DataSource.from_config(config).list_pictures(), 1, None)
     assert (chosen.image_size, chosen.translator.width, chosen.reconstructor.width) == (expected[0], 7, 7)
     assert chosen.num_steps < 10
 
 
 def test_a_run_resumes_on_other_hardware_as_the_same_run(g2gan, pets, tmp_path, monkeypatch):
-    sizes = {"image_size": 16, **{f"{net}.width": 2 for net in ("translator", "reconstructor", "discriminator")}}
+    sizes = {"image_size": 16, **{f"{net}.width": 2 for net in ("translator", "discriminator")}}
     monkeypatch.setattr("g2gan_jax.runtime.plan.suited_to_hardware", lambda _: sizes | {"num_steps": 4})
-    flags = tiny_flags(**SMALL, **dict.fromkeys([*sizes, "num_steps"]))
+    flags = tiny_flags(**SMALL, **dict.fromkeys([*sizes, "reconstructor.width", "num_steps"]))
     command = ["train", "--config=fast", f"--data={pets}", f"--workdir={tmp_path}", *flags]
     assert "Chosen for this machine: --config.image_size=16 --config.translator.width=2" in g2gan(*command)[1]
     whole, record = saved_state(tmp_path), json.loads((tmp_path / "config.json").read_text())
-    jax.tree.map(np.testing.assert_array_equal, g2gan_jax.load(tmp_path).params, whole["averaged"])
+    jax.tree.map(np.testing.assert_array_equal, g2gan_jax.load(tmp_path).params, whole["ema"])
 
     monkeypatch.undo()
     shutil.rmtree(tmp_path / "checkpoints/4")

@@ -22,7 +22,7 @@ from tests.helpers.runs import metrics
 def test_the_run_folder(finished_run):
     config = json.loads((finished_run / "config.json").read_text())
     assert {key: config[key] for key in ("format_version", "domains", "batch_size", "num_steps")} == {
-        "format_version": 1, "domains": ["cat", "Dog"], "batch_size": 1, "num_steps": 4
+        "format_version": 2, "domains": ["cat", "Dog"], "batch_size": 1, "num_steps": 4
     }  # fmt: skip
     lines = metrics(finished_run)
     assert [line["step"] for line in lines] == [1, 2, 3, 4]
@@ -79,7 +79,7 @@ def test_a_kill_while_an_old_checkpoint_is_being_removed_does_no_harm(finished_r
 def test_a_damaged_checkpoint_is_named(g2gan, unfinished_run):
     shutil.rmtree(unfinished_run / "checkpoints/2/state")
     status, output = g2gan("train", f"--workdir={unfinished_run}")
-    assert (status, "Cannot read the checkpoint" in output) == (1, True)
+    assert (status, "Every checkpoint of the run is damaged" in output) == (1, True)
 
 
 def test_a_finished_run_says_how_to_go_on_and_touches_nothing(g2gan, finished_run, pets, tmp_path):

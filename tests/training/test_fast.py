@@ -50,7 +50,7 @@ def test_a_whole_step_equals_pytorch():
         {k: v.item() for k, v in expected.items()}, rel=1e-3
     )
     # With a beta1 of 0, Adam's first moment is the gradient.
-    moments = state.generators_adam.mu["translator"], state.discriminator_adam.mu
+    moments = state.generator_optimizer["adam"].mu["translator"], state.discriminator_optimizer["adam"].mu
     for module, parts, adam in zip(modules, moments, (peer.generators_adam, peer.discriminators_adam), strict=True):
         for name, actual in by_name(parts).items():
             wanted = adam.state[module.weights[name]]["exp_avg"].numpy()
@@ -65,4 +65,4 @@ def test_the_averaged_weights_are_a_running_mean():
     for weight in [*(10 / (10 + step) for step in range(10)), 0.5, 0.5, 0.5]:
         state, buffers, _ = train_step(state, buffers, *batch)
         expected += weight * (np.array(state.generators["translator"]["decoder"]["paint"]) - expected)
-    np.testing.assert_allclose(state.averaged["decoder"]["paint"], expected, atol=1e-6)
+    np.testing.assert_allclose(state.ema["decoder"]["paint"], expected, atol=1e-6)

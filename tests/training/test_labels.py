@@ -7,8 +7,7 @@ import torch
 
 from g2gan_jax import UserError
 from g2gan_jax.domains import Domains
-from g2gan_jax.model.discriminators.base import Verdict
-from g2gan_jax.model.losses import classification
+from g2gan_jax.model.losses import Verdict, classification
 from g2gan_jax.training.targets import Label, source_label, target_label
 
 FACES = Domains(("Black", "Male", "Blond", "Brown", "Young"), attributes=True, exclusive=(("Black", "Blond", "Brown"),))

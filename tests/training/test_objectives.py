@@ -7,6 +7,8 @@ from torch.nn import functional
 
 from g2gan_jax.domains import Domains
 from g2gan_jax.model.networks import Networks
+from g2gan_jax.training.augmentation import augment
+from g2gan_jax.training.image_buffer import Fakes
 from g2gan_jax.training.objectives import Batch, discriminator_loss, generator_loss
 from g2gan_jax.training.targets import Label
 from tests.helpers.configs import tiny_config
@@ -17,10 +19,14 @@ from tests.helpers.networks import SEVEN, THREE, fast, noise
 def test_the_losses_equal_their_definitions(attributes):
     config, networks, (generators, params) = fast(Domains(THREE.names, attributes), **{"discriminator.shift": 0.0})
     real, fake, source, target = noise(2, 16, 16, 3), noise(2, 16, 16, 3, seed=1), [0, 1], [2, 1]
-    batch = Batch(real, *(Label(*[np.eye(3, dtype="f")[each]] * 2) for each in (source, target)), np.zeros(2))
+    batch = Batch(
+        real,
+        *(Label(*[np.eye(3, dtype="f")[each]] * 2) for each in (source, target)),
+        jax.random.split(jax.random.key(0), 2),
+    )
     ours = jax.jit(
         lambda: (
-            discriminator_loss(params, fake, networks, config, batch)[1]
+            discriminator_loss(params, Fakes(fake, batch.target.outcome), networks, config, batch)[1]
             | generator_loss(generators, fake, networks, config, batch, params)[1]
         )
     )()
@@ -80,10 +86,10 @@ def loss_terms(config):
 
     def terms(generators, discriminator):
         fake = networks.translate(generators, real, target.request)
-        d = discriminator_loss(discriminator, fake, networks, config, batch)
+        d = discriminator_loss(discriminator, Fakes(fake, target.outcome), networks, config, batch)
         return d, generator_loss(generators, fake, networks, config, batch, discriminator)
 
-    return terms, networks.init(jax.random.key(0))
+    return terms, networks.init(jax.random.key(0))[:2]
 
 
 TRANSLATOR = {"translator/encoder", "translator/decoder"}
@@ -128,3 +134,21 @@ def test_the_colour_cycle_loss_is_three_times_the_plain_one():
     setups = (loss_terms(tiny_config(**{"loss.colour": colour})) for colour in (True, False))
     colour, plain = (jax.jit(terms)(*params)[1][1]["g_cycle"].item() for terms, params in setups)
     assert colour == pytest.approx(3 * plain, rel=1e-6)
+
+
+@pytest.mark.parametrize("augmentation", [{"discriminator.shift": 0.25}, {"discriminator.noise": 0.3}])
+def test_whatever_the_discriminator_sees_is_augmented(augmentation):
+    off = {"discriminator.shift": 0.0}
+    (config, networks, (generators, params)), plain = fast(**off | augmentation), fast(**off)[0]
+    label, keys = Label(*[np.eye(3, dtype="f")[:2]] * 2), jax.random.split(jax.random.key(0), 2)
+
+    def terms(config, real, fake):
+        batch = Batch(real, label, label, keys)
+        d = discriminator_loss(params, Fakes(fake, label.outcome), networks, config, batch)[1]
+        both = d | generator_loss(generators, fake, networks, config, batch, params)[1]
+        return np.array([both[f"{side}_{name}"] for side in "dg" for name in ("adversarial", "classification")])
+
+    images = noise(2, 16, 16, 3), noise(2, 16, 16, 3, seed=1)
+    by_hand = (augment(each, keys, config.discriminator.shift, config.discriminator.noise) for each in images)
+    np.testing.assert_allclose(terms(config, *images), terms(plain, *by_hand), rtol=1e-5)
+    assert (np.abs(terms(config, *images) / terms(plain, *images) - 1) > 1e-4).all()

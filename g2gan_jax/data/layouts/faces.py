@@ -10,11 +10,9 @@ import os
 import re
 from collections.abc import Mapping
 
-from ml_collections import ConfigDict
-
 from g2gan_jax.data.layouts.folders import own_folders
-from g2gan_jax.data.layouts.listing import Example, Listing, unwrap
-from g2gan_jax.data.layouts.splits import as_given, hold_out, split_named, split_of
+from g2gan_jax.data.layouts.listing import Example, LayoutOptions, Listing, unwrap
+from g2gan_jax.data.layouts.splits import images_by_split, split_named
 from g2gan_jax.domains import Domains
 from g2gan_jax.errors import UserError
 from g2gan_jax.io.scan import Folder
@@ -39,30 +37,36 @@ class FaceSet:
     test_one_in: int = 10
     test_remainder: int = 5
 
-    def __call__(self, root: Folder, config: ConfigDict) -> Listing | None:
+    def __call__(self, root: Folder, options: LayoutOptions) -> Listing | None:
         pattern = re.compile(self.pattern + r"\.\w+")
         faces = {path: m for path in root.all_images() if (m := pattern.fullmatch(path.rpartition(os.sep)[2].lower()))}
         # A jet named F-16-1.jpg makes no face set.
-        if not faces or (config.layout != self.name and 4 * len(faces) < len([*root.all_images()])):
+        if options.layout != self.name and 4 * len(faces) < len([*root.all_images()]):
+            return None
+        compressed = re.compile(self.pattern + r"\.\w+\.(z|gz)")
+        packed = [path for path in root.all_others() if compressed.fullmatch(os.path.basename(path).lower())]
+        if packed := [path for path in packed if path.rpartition(".")[0] not in faces]:
+            raise UserError(f"{len(packed):,} pictures are compressed, such as {packed[0]}. Unpack them with gzip -dr.")
+        if not faces:
             return None
         expressions = {path: self.expressions.get(match["code"]) for path, match in faces.items()}
 
-        if config.layout == "folders" or self._is_sorted(root, expressions, config):
-            listing = own_folders(root, config)
-            examples = listing.examples
+        if options.layout == "folders" or self._is_sorted(root, expressions, options):
+            listing = own_folders(root, options)
         else:
-            examples = [Example(path, (name,)) for path, name in expressions.items() if name]
+            named = ((path, expressions.get(path), split) for path, split in images_by_split(root))
+            examples = [Example(path, (name,), split) for path, name, split in named if name]
             listing = Listing(Domains(tuple(sorted({example.labels[0] for example in examples}))), examples)
-            examples = as_given(examples, (split_of(example.path, root) for example in examples)) or examples
 
-        examples = [example._replace(part="square") for example in examples]
-        if not any(split_of(path, root) in ("test", "val") for path in faces):
-            numbers = (int(faces[e.path]["number"]) if e.path in faces else self.test_remainder - 1 for e in examples)
-            buckets = ((number - self.test_remainder) % self.test_one_in for number in numbers)
-            examples = hold_out([example._replace(split="train") for example in examples], buckets)
-        return dataclasses.replace(listing, examples=examples)
+        def bucket(example: Example) -> int:
+            number = int(faces[example.path]["number"]) if example.path in faces else self.test_remainder - 1
+            return (number - self.test_remainder) % self.test_one_in
 
-    def _is_sorted(self, root: Folder, expressions: dict[str, str | None], config: ConfigDict) -> bool:
+        return dataclasses.replace(
+            listing, examples=[e._replace(part="square") for e in listing.examples], bucket=bucket
+        )
+
+    def _is_sorted(self, root: Folder, expressions: dict[str, str | None], options: LayoutOptions) -> bool:
         """Whether the folders name the domains. Folders that are neither that nor the download's are ambiguous."""
         root, contents = unwrap(root), collections.defaultdict(set)
         for path, expression in expressions.items():
@@ -73,7 +77,7 @@ class FaceSet:
             return False
         if "" not in contents and all(len(found) == 1 for found in contents.values()):
             return True
-        if config.layout == self.name:
+        if options.layout == self.name:
             return False
         some = ", ".join(sorted(filter(None, contents))[:5])
         raise UserError(
@@ -96,7 +100,7 @@ ar = FaceSet(
     "ar",
     pattern=r"[mwf]-(?P<number>\d{2,3})-0?(?P<code>[1-9]\d?)",
     expressions={str(index + day): name for index, name in _AR_FIRST_DAY.items() for day in (0, 13)},
-    archive_folder=r"dbf?\d+|[mwf]-\d+",
+    archive_folder=r"db(f|faces)?\d+|[mwf]-\d+",
 )
 rafd = FaceSet(
     "rafd",

@@ -1,15 +1,24 @@
-"""What a layout returns."""
+"""What a layout is given, and what it returns."""
 
 import dataclasses
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from ml_collections import ConfigDict
-
 from g2gan_jax.domains import Domains, fold
 from g2gan_jax.errors import UserError
-from g2gan_jax.io.images import Source
+from g2gan_jax.io.raster import Source
 from g2gan_jax.io.scan import Folder
+
+
+@dataclasses.dataclass(frozen=True)
+class LayoutOptions:
+    """The config's keys that say how to read a folder."""
+
+    layout: str = "auto"
+    domain_names: str = ""
+    attributes: str = ""
+    exclusive: str = ""
+    class_column: str = ""
 
 
 class Example(NamedTuple):
@@ -27,10 +36,17 @@ class Example(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Listing:
-    """The labelled pictures of a folder, notes for the user, and how to get at a picture's bytes."""
+    """The labelled pictures of a folder.
+
+    Attributes:
+        bucket: Sorts the examples into about ten groups, of which one is held out if the data has no test split.
+        notes: For the user.
+        source: Gets at a picture's bytes.
+    """
 
     domains: Domains
     examples: list[Example]
+    bucket: Callable[[Example], int] = lambda _: 0
     notes: tuple[str, ...] = ()
     source: Callable[[Example], Source] = lambda example: example.path
     layout: str = ""
@@ -46,15 +62,17 @@ def unwrap(folder: Folder) -> Folder:
     return folder
 
 
-def renamed(listing: Listing, config: ConfigDict) -> Listing:
-    """The listing with the config's `domain_names`, if it has any, in place of its own."""
-    if not config.domain_names:
+def renamed(listing: Listing, options: LayoutOptions) -> Listing:
+    """The listing with the options' `domain_names`, if it has any, in place of its own."""
+    if not options.domain_names:
         return listing
-    old, new = listing.domains.names, tuple(name.strip() for name in config.domain_names.split(","))
+    old, new = listing.domains.names, tuple(name.strip() for name in options.domain_names.split(","))
     if len(new) != len(old) or len({fold(name) for name in new if name}) != len(old):
         raise UserError(
-            f"The domain names '{config.domain_names}' must be {len(old)} different ones, separated by commas, "
+            f"The domain names '{options.domain_names}' must be {len(old)} different ones, separated by commas, "
             f"for {', '.join(old)} in that order."
         )
     labels = {name: (other,) for name, other in zip(old, new, strict=True)}
-    return Listing(Domains(new), [example._replace(labels=labels[example.labels[0]]) for example in listing.examples])
+    examples = [example._replace(labels=labels[example.labels[0]]) for example in listing.examples]
+    before: dict[tuple[str, ...], tuple[str]] = {labels[name]: (name,) for name in old}
+    return Listing(Domains(new), examples, lambda e: listing.bucket(e._replace(labels=before[e.labels])), listing.notes)

@@ -1,35 +1,37 @@
 """pix2pix's Facades: `train/1.jpg`, with the photo on the left and its label map on the right."""
 
 import contextlib
+import itertools
 import os
 import re
 
-from ml_collections import ConfigDict
-
-from g2gan_jax.data.layouts.listing import Example, Listing, renamed, unwrap
-from g2gan_jax.data.layouts.splits import as_given, hold_out, name_bucket, split_named, split_of
+from g2gan_jax.data.layouts.listing import Example, LayoutOptions, Listing, renamed, unwrap
+from g2gan_jax.data.layouts.splits import images_by_split, name_bucket, split_named
 from g2gan_jax.domains import Domains
-from g2gan_jax.io.images import UnreadableImageError, open_image
+from g2gan_jax.io.decoding import decode
+from g2gan_jax.io.raster import UnreadableImageError
 from g2gan_jax.io.scan import Folder
 
 
-def pix2pix(root: Folder, config: ConfigDict) -> Listing | None:
-    """Numbered files of two squares side by side, in split folders or in one flat folder."""
+def pix2pix(root: Folder, options: LayoutOptions) -> Listing | None:
+    """Files of two squares side by side, in split folders or in one flat folder.
+
+    Unless the layout is asked for, they must be numbered as pix2pix's are.
+    """
     root = unwrap(root)
     train = next((folder for folder in root.folders if split_named(folder.name) == "train"), root)
-    if train.folders or not (_holds_pairs(train) and all(map(_is_numbered, train.images))):
+    numbered = bool(train.images) and not train.folders and all(map(_is_numbered, train.images))
+    if not (numbered or options.layout == "pix2pix") or not _holds_pairs(train):
         return None
     # The sets with names such as 1_AB.jpg have other things on either side.
-    left, right = ("A", "B") if "_" in os.path.basename(train.images[0]) else ("photo", "label")
+    left, right = ("photo", "label") if numbered and "_" not in os.path.basename(train.images[0]) else ("A", "B")
     examples = [
         example
-        for path in root.all_images()
-        if train is root or split_of(path, root)
-        for example in (Example(path, (left,), part="left"), Example(path, (right,), part="right"))
+        for path, split in images_by_split(root)
+        if train is root or split != "train" or path.startswith(train.path + os.sep)
+        for example in (Example(path, (left,), split, "left"), Example(path, (right,), split, "right"))
     ]
-    given = as_given(examples, (split_of(example.path, root) for example in examples))
-    examples = given or hold_out(examples, (name_bucket(example.path, train) for example in examples))
-    return renamed(Listing(Domains((left, right)), examples), config)
+    return renamed(Listing(Domains((left, right)), examples, lambda e: name_bucket(e.path, train)), options)
 
 
 def _is_numbered(path: str) -> bool:
@@ -38,8 +40,8 @@ def _is_numbered(path: str) -> bool:
 
 def _holds_pairs(folder: Folder) -> bool:
     """Judged by the first readable file. Preparation checks the others."""
-    for path in folder.images[:16]:
+    for path in itertools.islice(folder.all_images(), 16):
         with contextlib.suppress(UnreadableImageError):
-            width, height = open_image(path, at_least=1)[1]
+            width, height = decode(path, at_least=1).size
             return width == 2 * height
     return False

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import tensorflow_datasets as tfds
-from ml_collections import ConfigDict
 
-from g2gan_jax.data.layouts.listing import Example, Listing
-from g2gan_jax.data.layouts.splits import SPLIT_PATTERN, as_given, hold_out
+from g2gan_jax.data.layouts.listing import Example, LayoutOptions, Listing
+from g2gan_jax.data.layouts.splits import SPLIT_PATTERN
 from g2gan_jax.domains import Domains
 from g2gan_jax.errors import UserError
 from g2gan_jax.io.scan import Folder, scan
@@ -37,8 +36,8 @@ def newest_version(root: Folder) -> Folder | None:
     return next((f for f in (root, *reversed(versions)) if needed <= set(map(os.path.basename, f.others))), None)
 
 
-def prepared(dataset: Folder, _: ConfigDict) -> Listing | None:
-    """The folder of a dataset, or of one of its versions."""
+def prepared(dataset: Folder, _: LayoutOptions) -> Listing | None:
+    """The folder of a tfds dataset, or of one of its versions."""
     if not (root := newest_version(dataset)):
         return None
     info = os.path.join(root.path, _INFO)
@@ -62,14 +61,12 @@ def prepared(dataset: Folder, _: ConfigDict) -> Listing | None:
                     records.append((source, index))
     if not any(example.split == "train" for example in examples):
         raise UserError(f"{root.path} has no labelled train split, only {', '.join(builder.info.splits)}.")
-    given = as_given(examples, (example.split for example in examples))
-    examples = given or hold_out(examples, (i % 10 for i in range(len(examples))))
 
     def source_of(example: Example) -> io.BytesIO:
         source, index = records[example.record or 0]
         return io.BytesIO(source[index][image])
 
-    return Listing(Domains(names), examples, source=source_of)
+    return Listing(Domains(names), examples, lambda example: (example.record or 0) % 10, source=source_of)
 
 
 def _feature(builder: tfds.core.DatasetBuilder, kind: type, usual: str) -> str:

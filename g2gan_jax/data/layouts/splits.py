@@ -1,33 +1,72 @@
 """Telling train from test: as the data says where it does, and otherwise by a stable rule."""
 
+import dataclasses
 import functools
 import hashlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterator
 
-from g2gan_jax.data.layouts.listing import Example
+from g2gan_jax.data.layouts.listing import Example, Listing
 from g2gan_jax.domains import fold
 from g2gan_jax.errors import UserError
 from g2gan_jax.io.scan import Folder
 
 SPLIT_PATTERN = r"(?:(?P<train>train(?:ing)?)|(?P<test>test(?:ing)?)|(?P<val>val(?:id(?:ation)?)?))"
+_ORDER = ("train", "val", "test")
+
+
+def settle_splits(listing: Listing) -> Listing:
+    """Leaves only `train` and `test`: `val` serves for a domain that has no `test`, and is otherwise left out.
+
+    With neither, the lowest of the listing's buckets is held out, except where that would leave a domain nothing.
+    """
+    examples = listing.examples
+    if all(example.split == "train" for example in examples):
+        buckets = [*map(listing.bucket, examples)]
+        lowest, pairs = min(buckets, default=0), [*zip(examples, buckets, strict=True)]
+        trained = {name for labels in {e.labels for e, bucket in pairs if bucket != lowest} for name in labels}
+        held = [e._replace(split="test") if b == lowest and trained.issuperset(e.labels) else e for e, b in pairs]
+        return dataclasses.replace(listing, examples=held) if trained else listing
+
+    def domain(example: Example) -> tuple[str, ...]:
+        return () if listing.domains.attributes else example.labels
+
+    tested = {domain(example) for example in examples if example.split == "test"}
+    kept = (example for example in examples if example.split != "val" or domain(example) not in tested)
+    return dataclasses.replace(listing, examples=[e._replace(split="test") if e.split == "val" else e for e in kept])
 
 
 @functools.lru_cache(maxsize=1024)
 def split_named(name: str) -> str | None:
-    """`train`, `test` or `val` for a folder's name that means one of them."""
+    """`train`, `test` or `val` for a folder's name, or a table's cell, that means one of them."""
     match = re.fullmatch(SPLIT_PATTERN + r"(?:[ _-]?(?:set|data|images))?", name, re.IGNORECASE)
     return match and match.lastgroup
 
 
+def split_of_file(path: str, root: Folder) -> str:
+    """That which a table's name or folders give, as in `train_labels.csv` or `test/0.parquet`."""
+    return stricter(*map(split_named, re.split(r"[\W_]+", path[len(root.path) :])))
+
+
+def stricter(*splits: str | None) -> str:
+    """Whatever is held out by anything stays so."""
+    return max(filter(None, splits), key=_ORDER.index, default="train")
+
+
+def images_by_split(folder: Folder, split: str = "train") -> Iterator[tuple[str, str]]:
+    """The image files at any depth, each with the split that the folders down to it name."""
+    for path in folder.images:
+        yield path, split
+    named = _named_splits(folder)
+    for child in folder.folders:
+        yield from images_by_split(child, stricter(split, named.get(child.name)))
+
+
 def split_folders(root: Folder) -> dict[str, Folder] | None:
-    """The `train` subfolder, and the `test` one or else `val`. None unless `root` is divided that way."""
-    filled = [folder for folder in root.folders if folder.has_images()]
-    prefixes = {re.sub(r"[^ _-]*$", "", folder.name) for folder in filled}  # As in seg_train and seg_test.
-    prefix = prefixes.pop() if len(prefixes) == 1 else ""
-    named = ((split_named(folder.name) or split_named(folder.name.removeprefix(prefix)), folder) for folder in filled)
-    splits = {split: folder for split, folder in named if split}
+    """The subfolders by their split. None unless `root` is divided that way."""
+    filled, named = [folder for folder in root.folders if folder.has_images()], _named_splits(root)
+    splits = {named[folder.name]: folder for folder in filled if folder.name in named}
     if "train" not in splits or (len(splits) == 1 and len(filled) > 1 and not splits["train"].folders):
         return None  # In the second case, `train` is a domain beside `bus` and `car`.
     if strays := [folder.name for folder in filled if folder not in splits.values()]:
@@ -35,9 +74,7 @@ def split_folders(root: Folder) -> dict[str, Folder] | None:
             f"{root.path} has pictures in {', '.join(strays)} beside {splits['train'].name}, so it is unclear whether "
             f"its folders are splits or domains. Move those away, or give --data={splits['train'].path}."
         )
-    # A `test` that is not sorted by domain, as competitions have, gives way to a `val` that is.
-    held_out = min((splits[s] for s in ("test", "val") if s in splits), key=lambda f: not f.folders, default=None)
-    return {"train": splits["train"]} | ({"test": held_out} if held_out else {})
+    return splits
 
 
 def name_bucket(path: str, folder: Folder) -> int:
@@ -46,28 +83,10 @@ def name_bucket(path: str, folder: Folder) -> int:
     return int.from_bytes(hashlib.sha256(os.fsencode(name)).digest()[:8]) % 10
 
 
-def hold_out(examples: list[Example], buckets: Iterable[int]) -> list[Example]:
-    """Makes a test split of the lowest bucket in use, except where that would leave a domain nothing to train on."""
-    buckets = list(buckets)
-    lowest = min(buckets, default=0)
-    pairs = list(zip(examples, buckets, strict=True))
-    trained = {name for labels in {e.labels for e, bucket in pairs if bucket != lowest} for name in labels}
-    return [
-        example._replace(split="test") if bucket == lowest and trained.issuperset(example.labels) else example
-        for example, bucket in pairs
-    ]
-
-
-def split_of(path: str, root: Folder) -> str | None:
-    """The split that a file's folders below `root` name."""
-    return next(filter(None, map(split_named, path[len(root.path) + 1 :].split(os.sep)[:-1])), None)
-
-
-def as_given(examples: list[Example], splits: Iterable[str | None]) -> list[Example] | None:
-    """The examples in their given splits, with `val` standing in for a missing `test`. None if both are missing."""
-    splits = list(splits)
-    held_out = next((split for split in ("test", "val") if split in splits), None)
-    if not held_out:
-        return None
-    ours = {None: "train", "train": "train", held_out: "test"}
-    return [example._replace(split=ours[s]) for example, s in zip(examples, splits, strict=True) if s in ours]
+def _named_splits(root: Folder) -> dict[str, str]:
+    """By subfolder's name. Several may share a prefix, as `seg_train` and `seg_test` do."""
+    names = [folder.name for folder in root.folders if folder.has_images()]
+    prefixes = {re.sub(r"[^ _-]*$", "", name) for name in names}
+    prefix = prefixes.pop() if len(prefixes) == 1 else ""
+    short = {name: split_named(name) or split_named(name.removeprefix(prefix)) for name in names}
+    return {name: split for name, split in short.items() if split and (split_named(name) or "train" in short.values())}

@@ -2,31 +2,27 @@
 
 import re
 
-from ml_collections import ConfigDict
-
-from g2gan_jax.data.layouts.folders import from_domain_folders
-from g2gan_jax.data.layouts.listing import Listing, renamed, unwrap
+from g2gan_jax.data.layouts.folders import BySplit, from_domain_folders
+from g2gan_jax.data.layouts.listing import LayoutOptions, Listing, renamed, unwrap
 from g2gan_jax.data.layouts.splits import SPLIT_PATTERN, split_named
 from g2gan_jax.domains import fold
 from g2gan_jax.errors import UserError
 from g2gan_jax.io.scan import Folder
 
-_Splits = tuple[dict[str, Folder], dict[str, Folder]]
 
-
-def cyclegan(root: Folder, config: ConfigDict) -> Listing | None:
+def cyclegan(root: Folder, options: LayoutOptions) -> Listing | None:
     """`trainA`, `trainB`, `testA`, `testB`."""
     splits = _by_suffix(root)
-    return _named(splits, config) if splits and _is_pair(splits) else None
+    return _named(splits, options) if splits and _is_pair(splits) else None
 
 
-def combogan(root: Folder, config: ConfigDict) -> Listing | None:
-    """The same with any other suffixes."""
+def combogan(root: Folder, options: LayoutOptions) -> Listing | None:
+    """Folders such as `train0` and `test0`, with any suffixes but A and B."""
     splits = _by_suffix(root)
-    return _named(splits, config) if splits and not _is_pair(splits) else None
+    return _named(splits, options) if splits and not _is_pair(splits) else None
 
 
-def collection(root: Folder, _: ConfigDict) -> Listing | None:
+def collection(root: Folder, _: LayoutOptions) -> Listing | None:
     """`<painter>2photo` archives side by side. Each repeats the photos, which are taken from the fullest one."""
     archives = {
         fold(match[1]): splits
@@ -38,17 +34,19 @@ def collection(root: Folder, _: ConfigDict) -> Listing | None:
     if len(archives) < 2:
         return None
     sources = {painter: (splits, "A") for painter, splits in archives.items()}
-    sources["photo"] = max(archives.values(), key=lambda splits: len([*splits[0]["B"].all_images()])), "B"
+    sources["photo"] = max(archives.values(), key=lambda splits: len([*splits["train"]["B"].all_images()])), "B"
     sources = dict(sorted(sources.items()))
     return from_domain_folders(
-        {name: train[side] for name, ((train, _), side) in sources.items()},
-        {name: test[side] for name, ((_, test), side) in sources.items() if side in test},
+        {
+            split: {name: splits[split][side] for name, (splits, side) in sources.items() if side in splits[split]}
+            for split in ("train", "test", "val")
+        }
     )
 
 
-def _by_suffix(root: Folder) -> _Splits | None:
-    """The training and the test folders by suffix, unless there are pictures in folders of other names."""
-    splits: dict[str, dict[str, Folder]] = {"train": {}, "test": {}, "val": {}}
+def _by_suffix(root: Folder) -> BySplit | None:
+    """Each split's folders by suffix, unless there are pictures in folders of other names."""
+    splits: BySplit = {"train": {}, "test": {}, "val": {}}
     for folder in unwrap(root).folders:
         match = re.fullmatch(SPLIT_PATTERN + r"[ _-]*(?P<suffix>.+)", folder.name, re.IGNORECASE)
         if match and not split_named(folder.name):
@@ -56,17 +54,16 @@ def _by_suffix(root: Folder) -> _Splits | None:
             splits[split][suffix.upper() if len(suffix) == 1 else suffix] = folder
         elif folder.has_images() and not split_named(folder.name):
             return None
-    test = splits["test"] if any(folder.has_images() for folder in splits["test"].values()) else splits["val"]
-    return (splits["train"], test) if splits["train"] else None
+    return splits if splits["train"] else None
 
 
-def _is_pair(splits: _Splits) -> bool:
-    return sorted(splits[0]) == ["A", "B"]
+def _is_pair(splits: BySplit) -> bool:
+    return sorted(splits["train"]) == ["A", "B"]
 
 
-def _named(splits: _Splits, config: ConfigDict) -> Listing:
-    """The domains are the suffixes, or the config's `domain_names` in their order."""
-    train, test = splits
+def _named(splits: BySplit, options: LayoutOptions) -> Listing:
+    """The domains are the suffixes, or the options' `domain_names` in their order."""
+    train = splits["train"]
     if len(train) < 2:
         raise UserError(f"{next(iter(train.values())).path} is the only domain, and translation needs at least two.")
-    return renamed(from_domain_folders(train, test), config)
+    return renamed(from_domain_folders(splits), options)

@@ -15,9 +15,10 @@ from g2gan_jax.domains import fold
 from g2gan_jax.errors import UserError
 from g2gan_jax.evaluation.likeness import at_size
 from g2gan_jax.evaluation.methods import Method, Translation
-from g2gan_jax.evaluation.pages import data_uri, write_page
+from g2gan_jax.evaluation.pages import data_uri, render_page
 from g2gan_jax.evaluation.real import RealPictures
 from g2gan_jax.evaluation.study.key import FILE_NAME, FORMAT_VERSION, PageKey, write_key
+from g2gan_jax.io.storage import write_text
 
 PRACTICE, TRIALS = 10, 40
 _POOL = 120  # Pairs on a page, of which each participant gets TRIALS.
@@ -58,7 +59,7 @@ def build_study(
         }
         pages[name] = PageKey(method.name, trials, [each.target for each, _ in pairs[practice:]], fakes[practice:])
         write_key(output, pages)  # First, so that no page is ever without it.
-        write_page(_page_path(output, name), "study.html", study=study)
+        write_text(_page_path(output, name), render_page("study.html", study=study))
     return {_page_path(output, name): page for name, page in pages.items()}
 
 

@@ -1,0 +1,1 @@
+"""The generators, which serve as the translator G^t and as the reconstructor G^r."""

@@ -1,20 +1,15 @@
-"""The generator, which serves as the translator G^t and as the reconstructor G^r."""
+"""What every generator is: an encoder and a decoder, and what their architecture declares of itself."""
 
 import dataclasses
-from collections.abc import Callable
+from typing import ClassVar
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
-from g2gan_jax.model.generators import resnet, unet
 from g2gan_jax.ops.compute import ComputeOptions
 from g2gan_jax.ops.padding_mask import PaddingMask
-
-_HALVES: dict[str, tuple[Callable[..., nn.Module], ...]] = {
-    "resnet": (resnet.Encoder, resnet.Decoder),
-    "unet": (unet.Encoder, unet.Decoder),
-}
+from g2gan_jax.registry import GENERATORS
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,34 +28,60 @@ class Design:
 
     @classmethod
     def for_size(cls, image_size: int, architecture: str, width: int, blocks: int) -> "Design":
-        """A U-Net goes down to a map of about 8x8, so that it sees as much of a picture at any size."""
-        return cls(
-            architecture, width, blocks, image_size.bit_length() - 4 if architecture == "unet" else resnet.HALVINGS
-        )
+        return cls(architecture, width, blocks, GENERATORS[architecture].depth(image_size))
+
+    def build(self, compute: ComputeOptions) -> "Generator":
+        return GENERATORS[self.architecture](self, compute)
+
+
+class Half(nn.Module):
+    """An encoder, from images and labels to a list of feature maps; or a decoder, from those and labels to images."""
+
+    width: int
+    blocks: int
+    halvings: int
+    compute: ComputeOptions
+    mask: PaddingMask
 
 
 class Generator(nn.Module):
     """Maps NHWC images in [-1, 1] and label vectors (N, m) to images of the same size, which may overshoot a little.
 
-    Its encoder is the part that `partial` sharing shares.
+    An architecture is a subclass that gives the two halves, and changes whichever of the other declarations differ.
+
+    Attributes:
+        Encoder: The part that `partial` sharing shares.
+        learning_rate: Adam's, unless the config sets one.
+        max_pixels: The most that one pass may take.
+        masks_padding: Whether every layer applies its half's `mask`. One compilation then serves many sizes.
     """
 
     design: Design
     compute: ComputeOptions
 
+    Encoder: ClassVar[type[Half]]
+    Decoder: ClassVar[type[Half]]
+    learning_rate: ClassVar[float] = 2e-4
+    max_pixels: ClassVar[int] = 2048 * 2048
+    masks_padding: ClassVar[bool] = False
+
+    @staticmethod
+    def depth(image_size: int) -> int:
+        """How often it halves a picture, if it is trained at this size."""
+        return 2
+
     @nn.compact
-    def __call__(self, images: jax.Array, labels: jax.Array, extent: jax.Array | None = None) -> jax.Array:
+    def __call__(
+        self, images: jax.Array, labels: jax.Array, extent: jax.Array | None = None, *, encode_only: bool = False
+    ) -> jax.Array | list[jax.Array]:
         """With an `extent` (rows, columns), the images end there, and what lies beyond has no effect on the result.
 
-        That lets one compiled size serve many. Both must be multiples of the design's `multiple`.
+        Both must be multiples of the design's `multiple`. `encode_only` returns the encoder's maps.
         """
         (_, height, width, _), design = images.shape, self.design
         if (padding := (-height % design.multiple, -width % design.multiple)) != (0, 0):
             images = jnp.pad(images, ((0, 0), (0, padding[0]), (0, padding[1]), (0, 0)), "edge")
         mask = PaddingMask(extent, images.shape[1])
-        sizes = {"width": design.width, "blocks": design.blocks, "halvings": design.halvings}
-        encoder, decoder = (
-            half(**sizes, compute=self.compute, mask=mask, name=name)
-            for half, name in zip(_HALVES[design.architecture], ("encoder", "decoder"), strict=True)
-        )
-        return decoder(encoder(mask.clear(images), labels), labels)[:, :height, :width]
+        fields = design.width, design.blocks, design.halvings, self.compute, mask
+        maps = type(self).Encoder(*fields, name="encoder")(mask.clear(images), labels)
+        return maps if encode_only else type(self).Decoder(*fields, name="decoder")(maps, labels)[:, :height, :width]

@@ -1,24 +1,19 @@
-"""The two halves of the paper's generator."""
+"""The paper's generator, which is StarGAN's."""
+
+from typing import ClassVar
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
-from g2gan_jax.ops.compute import ComputeOptions, stage
+from g2gan_jax.model.generators.base import Generator, Half
+from g2gan_jax.ops.compute import stage
 from g2gan_jax.ops.convolutions import convolve, convolve_constant, convolve_transposed, normal_weights
 from g2gan_jax.ops.norm import InstanceNorm
-from g2gan_jax.ops.padding_mask import PaddingMask
-
-HALVINGS = 2
+from g2gan_jax.registry import register_generator
 
 
-class _Half(nn.Module):
-    width: int
-    blocks: int
-    halvings: int
-    compute: ComputeOptions
-    mask: PaddingMask
-
+class _Half(Half):
     def kernel(self, name: str, side: int, *channels: int) -> jax.Array:
         return self.param(name, normal_weights, (side, side, *channels))
 
@@ -31,16 +26,16 @@ class _Half(nn.Module):
 
 
 class Encoder(_Half):
-    """A 7x7 layer to `width` channels, the halvings, which double them, and the residual blocks."""
+    """A 7x7 layer to `width` channels, the downsampling layers, which double them, and the residual blocks."""
 
     @nn.compact
-    def __call__(self, images: jax.Array, labels: jax.Array) -> jax.Array:
-        x = self.stem(self.width, images, labels)
+    def __call__(self, images: jax.Array, labels: jax.Array) -> list[jax.Array]:
+        maps = [self.stem(self.width, images, labels)]
         for i in range(self.halvings):
-            x = self.down(i, x)
+            maps.append(self.down(i, maps[-1]))
         for i in range(self.blocks):
-            x = self.block(i, x)
-        return x
+            maps.append(self.block(i, maps[-1]))
+        return maps
 
     @stage
     def stem(self, width: int, images: jax.Array, labels: jax.Array) -> jax.Array:
@@ -61,10 +56,11 @@ class Encoder(_Half):
 
 
 class Decoder(_Half):
-    """The doublings, and a 7x7 layer to colours. It does not see the label."""
+    """The upsampling layers, and a 7x7 layer to colours. It does not see the label."""
 
     @nn.compact
-    def __call__(self, x: jax.Array, labels: jax.Array) -> jax.Array:
+    def __call__(self, maps: list[jax.Array], labels: jax.Array) -> jax.Array:
+        x = maps[-1]
         for i in range(self.halvings):
             x = self.up(i, x)
         return jnp.tanh(convolve(x, self.kernel("colours", 7, x.shape[-1], 3), self.compute))
@@ -73,3 +69,9 @@ class Decoder(_Half):
     def up(self, i: int, x: jax.Array) -> jax.Array:
         kernel = self.kernel(f"up{i}", 4, x.shape[-1] // 2, x.shape[-1])
         return nn.relu(self.norm(f"up{i}", convolve_transposed(x, kernel, self.compute)))
+
+
+@register_generator("resnet")
+class ResNet(Generator):
+    Encoder, Decoder = Encoder, Decoder
+    masks_padding: ClassVar[bool] = True

@@ -1,29 +1,28 @@
-"""The two halves of `fast`'s generator: a U-Net that paints over its input.
+"""A U-Net that paints over its input.
 
 It has no norms. They would hide a picture's own brightness, and enlarge faint patterns until a translation could carry
 its input in those alone, and show something else.
 """
 
 import functools
+from typing import ClassVar
 
 import flax.linen as nn
 import jax
 
-from g2gan_jax.model.equalized import RELU_GAIN, EqualizedLayers, activate
+from g2gan_jax.model import equalized
+from g2gan_jax.model.equalized import RELU_GAIN, activate
+from g2gan_jax.model.generators.base import Generator, Half
 from g2gan_jax.ops.compute import stage
 from g2gan_jax.ops.convolutions import convolve, normal_weights, upsample_and_convolve
-from g2gan_jax.ops.padding_mask import PaddingMask
+from g2gan_jax.registry import register_generator
 
 _BRANCH = 0.7  # The weight of a residual branch or a skip.
 
 
-class _Half(EqualizedLayers):
-    blocks: int
-    halvings: int
-    mask: PaddingMask
-
+class _Half(Half):
     def film(self, name: str, x: jax.Array, labels: jax.Array) -> jax.Array:
-        """The label sets each channel's scale and offset."""
+        """FiLM: the label sets each channel's scale and offset."""
         channels, zeros = x.shape[-1], nn.initializers.zeros
         by_label, spread = (labels.shape[-1], channels), functools.partial(normal_weights, deviation=0.3)
         scale = 1 + self.param(f"{name}_scale", zeros, (channels,))
@@ -33,16 +32,16 @@ class _Half(EqualizedLayers):
         return self.mask.clear(x * scale[:, None, None] + offset[:, None, None])
 
     def layer(self, name: str, x: jax.Array, labels: jax.Array, gain: float = RELU_GAIN) -> jax.Array:
-        kernel = self.kernel(name, 3, 3, x.shape[-1], x.shape[-1], gain=gain)
+        kernel = equalized.kernel(self, name, 3, 3, x.shape[-1], x.shape[-1], gain=gain)
         return self.film(name, convolve(x, kernel, self.compute), labels)
 
     def upsample(self, name: str, x: jax.Array, outputs: int, deviation: float = 1.0) -> jax.Array:
-        kernel = self.kernel(name, 3, 3, x.shape[-1], outputs, gain=1.0, deviation=deviation)
+        kernel = equalized.kernel(self, name, 3, 3, x.shape[-1], outputs, gain=1.0, deviation=deviation)
         return upsample_and_convolve(x, kernel, self.compute)
 
 
 class Encoder(_Half):
-    """The halvings and the residual blocks. It gives the image itself, and the features at each size below it."""
+    """The downsampling layers and the residual blocks. It gives the image, and the features at each size below it."""
 
     @nn.compact
     def __call__(self, images: jax.Array, labels: jax.Array) -> list[jax.Array]:
@@ -56,11 +55,11 @@ class Encoder(_Half):
 
     @stage
     def down(self, level: int, x: jax.Array, labels: jax.Array) -> jax.Array:
-        return activate(self.film(f"down{level}", self.downsample(level, x), labels))
+        return activate(self.film(f"down{level}", equalized.downsample(self, level, x), labels))
 
 
 class Decoder(_Half):
-    """The doublings. The last gives each pixel new colours, and a mask that says how much of the old ones to take away.
+    """The upsampling layers. The last gives each pixel new colours, and a mask of how much of the old ones to remove.
 
     The mask is linear: through a sigmoid it would close early in training, and no gradient would open it again.
     """
@@ -83,3 +82,16 @@ class Decoder(_Half):
     def paint(self, channels: int, x: jax.Array, labels: jax.Array) -> jax.Array:
         x = self.upsample("paint", activate(self.layer("detail", x, labels)), channels, deviation=0.2)
         return x + self.param("paint_offset", nn.initializers.zeros, (channels,))
+
+
+@register_generator("unet")
+class UNet(Generator):
+    Encoder, Decoder = Encoder, Decoder
+    learning_rate: ClassVar[float] = equalized.LEARNING_RATE
+    max_pixels: ClassVar[int] = 4096 * 4096
+    masks_padding: ClassVar[bool] = True
+
+    @staticmethod
+    def depth(image_size: int) -> int:
+        """Down to a map of about 8x8, so that it sees as much of a picture at any size."""
+        return image_size.bit_length() - 4
