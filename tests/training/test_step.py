@@ -142,5 +142,5 @@ def test_the_discriminator_trains_on_what_the_buffer_returns_with_its_own_labels
     wanted, *wrong = map(loss, (buffered, fresh, buffered._replace(labels=fresh.labels)))
 
     _, _, losses = one_step(networks, config)(state, jax.tree.map(lambda x: x[None], full), pixels[None], labels[None])
-    assert losses["d_adversarial"] == pytest.approx(wanted, rel=1e-5)
+    assert float(losses["d_adversarial"]) == pytest.approx(float(wanted), rel=1e-5)
     assert all(abs(other / wanted - 1) > 1e-3 for other in wrong)
