@@ -119,13 +119,19 @@ def complete(values: Mapping[str, Any], *, any_loss: bool = False) -> ConfigDict
 
     `any_loss` also takes the weights of losses that are not registered, as a saved run may have them.
     """
-    config = Config()
-    config.update(dict(paper.get_config().items(preserve_field_references=True)))
+    config = _as_config(paper.get_config())
     config.lock().loss.unlock()
     for key, value in flatten(values).items():
         if any_loss and key.startswith("loss.") and key.removeprefix("loss.") not in config.loss:
             config.loss[key.removeprefix("loss.")] = 0.0
         _set(config, key, value)
+    return config
+
+
+def _as_config(plain: ConfigDict) -> Config:
+    config = Config()
+    for key, value in plain.items(preserve_field_references=True):
+        config[key] = _as_config(value) if isinstance(value, ConfigDict) else value
     return config
 
 
@@ -136,7 +142,7 @@ def _set(config: ConfigDict, key: str, value: Any) -> None:
         if name not in holder:
             holder[name] = kind()
         holder[name] = value
-    except TypeError:
+    except UserError:
         raise UserError(f"The config's {key} must be of type {kind.__name__}, not {value!r}.") from None
 
 

@@ -12,7 +12,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from g2gan_jax.inference.export import export
-    from g2gan_jax.inference.saved import load
+    from g2gan_jax.inference.saved import open_model
+    from g2gan_jax.io.run_folder import refuse_in_training_data
+    from g2gan_jax.io.storage import location
 
-    export(model := load(options.model), options.output)
+    model, workdir, _ = open_model(options.model)
+    refuse_in_training_data(workdir, {"--output": location(options.output)})
+    export(model, options.output)
     print(f"Exported the translator for {', '.join(model.domains)} to {options.output}")

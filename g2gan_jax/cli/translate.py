@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from g2gan_jax.errors import UserError
-from g2gan_jax.io.storage import local_path, refuse_inside
+from g2gan_jax.io.storage import local_path
 
 MODEL_HELP = "a run folder, one of its checkpoints, an exported model, or hf://OWNER/NAME"
 
@@ -48,14 +48,11 @@ def sheet_path(name: str | None) -> Path | None:
 def run(options: argparse.Namespace) -> None:
     from g2gan_jax.inference.files import Job, translate_files
     from g2gan_jax.inference.saved import open_model
-    from g2gan_jax.io.run_folder import read_record
+    from g2gan_jax.io.run_folder import refuse_in_training_data
 
     output, sheet = local_path(options.output), sheet_path(options.sheet)
     model, workdir, _ = open_model(options.model)
-    if workdir and (record := read_record(workdir)):
-        for flag, path in (("--output", output), ("--sheet", sheet)):
-            if path:
-                refuse_inside(path, record.config.data, flag)
+    refuse_in_training_data(workdir, {"--output": output, "--sheet": sheet})
     if options.source is not None:
         model.labels.parse(options.source)
     wanted = [name for to in options.to for name in (model.domains if to.lower() == "all" else [to])]

@@ -1,7 +1,7 @@
 """Finding copies of pictures: in other formats, sizes and colours, mirrored, or with their edges trimmed.
 
-A picture's sketch is a tiny grey version of it, followed by its mean colour. Two sketches are compared by the
-correlation of their cosine coefficients, weighted so that fine pattern counts as much as coarse.
+A picture's sketch is a tiny grey version of it and its mean colour, and then the same of its centre square. They are
+compared by the correlation of their cosine coefficients, weighted so that fine pattern counts as much as coarse.
 """
 
 import functools
@@ -11,7 +11,7 @@ import numpy as np
 from g2gan_jax.io.images import eight_bit, resample
 
 _SIDE, _COSINES = 20, 12
-SKETCH_BYTES = _SIDE**2 + 3
+SKETCH_BYTES = 2 * (_SIDE**2 + 3)
 _TRIMS = ((0, 0), (0, 0.025), (0, 0.05), (0.025, 0), (0.05, 0))  # Shares of the side, off each edge of either picture.
 _SURE, _SAME_COLOUR = 0.975, 16  # So alike, with mean colours so near, a picture is a copy whatever else is like it.
 # A less alike one must stand out: from the n-th nearest, since faces or emoji all share a frame, and from chance.
@@ -20,14 +20,21 @@ _BLOCK = 2**24  # Comparisons that are held at once.
 
 
 def sketch(pixels: np.ndarray) -> bytes:
-    small = resample(eight_bit(pixels), (_SIDE, _SIDE))
-    return eight_bit(np.concatenate([small.mean(-1).ravel(), small.mean((0, 1))])).tobytes()
+    (height, width, _), side = pixels.shape, min(pixels.shape[:2])
+    boxes = (0, 0, width, height), ((width - side) / 2, (height - side) / 2, (width + side) / 2, (height + side) / 2)
+    small = [resample(eight_bit(pixels), (_SIDE, _SIDE), box) for box in boxes]
+    return eight_bit(np.concatenate([part for x in small for part in (x.mean(-1).ravel(), x.mean((0, 1)))])).tobytes()
 
 
 def find_copies(sketches: np.ndarray, originals: np.ndarray) -> dict[int, int]:
     """For each row of `sketches` that copies one of `originals`, that row. Both are uint8 (N, SKETCH_BYTES)."""
     if not len(sketches) or not len(originals):
         return {}
+    wholes, squares = zip(*(np.split(each, 2, 1) for each in (sketches, originals)), strict=True)
+    return ({} if all(map(np.array_equal, wholes, squares)) else _find(*squares)) | _find(*wholes)
+
+
+def _find(sketches: np.ndarray, originals: np.ndarray) -> dict[int, int]:
     known = {trim: _patterns(originals, trim) for trim in {trim for _, trim in _TRIMS}}
     copies, step = {}, max(1, _BLOCK // len(originals))
     for start in range(0, len(sketches), step):

@@ -16,6 +16,7 @@ from g2gan_jax.errors import UserError
 from g2gan_jax.io.levels import Levels
 
 SPLITS = ("train", "test")
+_MOST_STRETCH = 100
 
 Item = TypeVar("Item")
 
@@ -131,13 +132,16 @@ class Inventory:
         ]
 
     def mixed_units(self) -> list[str]:
-        """One range cannot serve whole numbers and fractions. It names a picture of each."""
+        """One range cannot serve whole numbers and fractions, nor 0 to 1 and 0 to 255. It names a picture of each."""
         problems, domains, train = [], self.listing.domains, self.readable["train"]
         for pool in [train] if domains.attributes else self.by_domain(train):
-            kinds = {"float" in levels.dtype: i for i in pool.tolist() if (levels := self.findings[i].levels).deep}
-            if len(kinds) > 1:
-                first, second = (f"{self.listing.examples[i]} is {self.findings[i].levels}" for i in kinds.values())
-                problems.append(f"{first}, but {second}")
+            deep = {i: levels for i in pool.tolist() if (levels := self.findings[i].levels).deep and levels.span}
+            by_span = sorted(deep, key=lambda i: self.findings[i].levels.span)
+            odd = [*{"float" in levels.dtype: i for i, levels in deep.items()}.values()]
+            if deep and deep[by_span[-1]].span > _MOST_STRETCH * deep[usual := by_span[len(deep) // 2]].span:
+                odd = [usual, by_span[-1]]
+            if len(odd) > 1:
+                problems.append(", but ".join(f"{self.listing.examples[i]} is {deep[i]}" for i in odd))
         return problems
 
     def in_both_splits(self) -> list[str]:

@@ -48,9 +48,9 @@ def compare(
     if not models and not generated:
         raise UserError("Give a MODEL, or --generated=DIR for the pictures of any tool.")
     if size is not None and size not in _SIZES:
-        raise UserError(f"--size must be from {_SIZES[0]} to {_SIZES[-1]}, not {size}.")
-    if max_images is not None and max_images < 2:
-        raise UserError(f"--max_images must be at least 2, not {max_images}.")
+        raise UserError(f"--size must be from {_SIZES[0]} to {_SIZES[-1]}, not {size!r}.")
+    if max_images is not None and not (isinstance(max_images, int) and max_images >= 2):
+        raise UserError(f"--max_images must be a whole number of at least 2, not {max_images!r}.")
     loaded = {path: open_model(path) for path in _distinct(models)}
     if not config.data:
         raise UserError("Give --data=DIR, the real pictures to compare with.")

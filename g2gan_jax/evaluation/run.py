@@ -54,8 +54,8 @@ def evaluate(
     """
     models, generated, weights = map(_as_list, (models, generated, weights))
     config, output = copy.deepcopy(data) if isinstance(data, ConfigDict) else data_config(models), local_path(output)
-    if isinstance(data, str | os.PathLike):
-        config.data = os.fspath(data)
+    if data is not None and not isinstance(data, ConfigDict):
+        config.data = data
     outputs = Outputs(output, "--output")
     for name in _FILES:
         outputs.check(output / name)

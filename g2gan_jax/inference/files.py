@@ -24,7 +24,7 @@ from g2gan_jax.io.decoding import decode
 from g2gan_jax.io.grid import draw_grid
 from g2gan_jax.io.images import eight_bit, encode, over_white
 from g2gan_jax.io.outputs import Outputs
-from g2gan_jax.io.scan import scan
+from g2gan_jax.io.scan import Folder, scan
 from g2gan_jax.io.storage import FULL_DISK
 
 _MOST_AT_ONCE, _LARGE_PIXELS = 6, 16_000_000  # Larger pictures take turns, for the memory.
@@ -103,8 +103,11 @@ def _check_outputs(outputs: Outputs, folders: Sequence[Path], names: dict[Path, 
             outputs.check(folder / name, path)
             if sheet and sheet.name == name.name and sheet.resolve() == (folder / name).resolve():
                 raise UserError(f"{sheet} is where the translation of {path} goes. Choose another --sheet.")
-        found = scan(folder) if folder.is_dir() and not outputs.has_results_in(folder) else None
-        if found and (theirs := next(itertools.chain(found.all_images(), found.all_others()), None)):
+        found = scan(folder) if folder.is_dir() else Folder(str(folder), [], [], [], [])
+        files = itertools.chain(
+            found.all_images(), () if found.results else found.all_others()
+        )  # Notes may join results.
+        if theirs := next((path for path in files if not outputs.has_written(path)), None):
             raise UserError(
                 f"{folder} holds files that are not results of g2gan's, such as {theirs}, and the translations would "
                 "be mixed with them. Choose another --output."

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 _STRAY_SHARE, _STRAY_DISTANCE = 1e-4, 0.5  # So few values, so many spans from the rest, are dead or hot pixels.
+_FILL_DISTANCE, _FEW_VALUES = 2, 8
 _USUAL_WHITES = {"u": (4095, 65535), "i": (), "f": (1, 255)}  # By NumPy's kinds of type.
 
 
@@ -36,12 +37,13 @@ class Levels:
 
     @classmethod
     def measure(cls, values: np.ndarray) -> "Levels":
-        """Those of one picture (H, W, C), leaving out stray values and those that are not finite."""
+        """Those of one picture (H, W, C), leaving out stray values, fill values and those that are not finite."""
         if values.dtype == np.uint8:
             return cls(channels=values.shape[-1])
         finite = values[np.isfinite(values)] if values.dtype.kind == "f" else values.ravel()
         if not finite.size:
             return cls(values.dtype.name, values.shape[-1], 0, 0)
+        finite = _without_fill(finite)
         strays = math.ceil(finite.size * _STRAY_SHARE) + 1 if finite.size > 100 else 0
         places = [0, strays, finite.size - 1 - strays, finite.size - 1]
         least, low, high, most = np.partition(finite, places)[places].tolist()
@@ -73,8 +75,9 @@ class Levels:
     def to_pixels(self, values: np.ndarray) -> np.ndarray:
         """Deep values -> float32 from 0 to 255. What is not a number is black."""
         pixels = np.subtract(values, self.low, dtype=np.result_type(values.dtype, np.float32))
+        pixels.clip(0, self.span, out=pixels)
         pixels *= 255 / (self.span or 1)
-        return np.nan_to_num(pixels.clip(0, 255, out=pixels), copy=False).astype(np.float32, copy=False)
+        return np.nan_to_num(pixels.clip(max=255, out=pixels), copy=False).astype(np.float32, copy=False)
 
     def from_pixels(self, pixels: np.ndarray) -> np.ndarray:
         """RGB from 0 to 255 -> (H, W) or (H, W, 3) of this type, in this range."""
@@ -82,3 +85,16 @@ class Levels:
         values = pixels.mean(-1, kind) if self.channels == 1 else pixels.astype(kind)
         values = (values * (self.span / 255) + self.low).clip(self.low, self.high)
         return (values if np.dtype(self.dtype).kind == "f" else values.round()).astype(self.dtype)
+
+
+def _without_fill(values: np.ndarray) -> np.ndarray:
+    """A least or greatest value that is far from all the others, such as -9999, marks places without data."""
+    least, most = values.min(), values.max()
+    others = values[(values != least) & (values != most)]
+    if len(np.unique(others[:: len(others) // 4096 + 1])) <= _FEW_VALUES:  # Such as a map of classes.
+        return values
+    low, high = float(others.min()), float(others.max())
+    for extreme, gap in ((least, low - float(least)), (most, float(most) - high)):
+        if gap > _FILL_DISTANCE * (high - low):
+            values = values[values != extreme]
+    return values

@@ -29,7 +29,7 @@ class Entry(NamedTuple):
 def read_ledger(folder: PathLike) -> dict[str, list[Entry]]:
     """Everything that was ever written under each absolute path. A line that was cut short is left out."""
     entries = collections.defaultdict(list)
-    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError, PermissionError):
         for line in Path(folder, LEDGER).read_bytes().splitlines():
             with contextlib.suppress(ValueError, KeyError, TypeError):
                 values = json.loads(line)
@@ -45,9 +45,8 @@ class Outputs:
     def __init__(self, folder: Path, flag: str) -> None:
         self._folder, self._flag, self._ledger = folder, flag, read_ledger(folder)
 
-    def has_results_in(self, folder: Path) -> bool:
-        inside = os.path.abspath(folder) + os.sep
-        return any(path.startswith(inside) and os.path.exists(path) for path in self._ledger)
+    def has_written(self, path: str) -> bool:
+        return path in self._ledger
 
     def check(self, path: Path, source: Path | None = None) -> None:
         """Refuses to replace a file, unless it is as we wrote it, and from the same `source` if it had one."""

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import io
 import json
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from g2gan_jax.config import complete
 from g2gan_jax.domains import Domains
 from g2gan_jax.errors import UserError
 from g2gan_jax.io.levels import Levels
-from g2gan_jax.io.storage import Location, names_in, whole_file, write_text
+from g2gan_jax.io.storage import Location, names_in, refuse_inside, whole_file, write_text
 from g2gan_jax.io.versioned import read_versioned
 
 FORMAT_VERSION = 2
@@ -65,6 +66,14 @@ def read_record(workdir: Location) -> Record | None:
     """None if no run was started in the folder."""
     path = workdir / FILE_NAME
     return read_versioned(path, FORMAT_VERSION, Record.from_json) if path.is_file() else None
+
+
+def refuse_in_training_data(workdir: "Location | None", paths: "Mapping[str, Location | None]") -> None:
+    """Takes a model's run, if it has one, and the places that a command's flags name."""
+    if workdir and (record := read_record(workdir)):
+        for flag, path in paths.items():
+            if path:
+                refuse_inside(path, record.config.data, flag)
 
 
 def write_trained_on(workdir: Location, sketches: np.ndarray) -> None:

@@ -5,6 +5,7 @@ import dataclasses
 import os
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from g2gan_jax.io.decoding import SUFFIXES
 from g2gan_jax.io.outputs import LEDGER, Entry, read_ledger
@@ -66,7 +67,9 @@ class Folder:
 
 def scan(path: PathLike, *, with_results: bool = False) -> Folder:
     """Links are followed, unless they lead back up the tree. `with_results` takes our own outputs for pictures too."""
-    return _scan(os.path.abspath(path), frozenset(), None if with_results else {})
+    root = Path(os.path.abspath(path))
+    above = {name: entries for parent in root.parents for name, entries in read_ledger(parent).items()}
+    return _scan(str(root), frozenset(), None if with_results else above)
 
 
 def _scan(path: str, above: frozenset[str], ledger: dict[str, list[Entry]] | None) -> Folder:

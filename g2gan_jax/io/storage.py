@@ -26,17 +26,21 @@ FULL_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def is_address(path: PathLike) -> bool:
-    return bool(re.match(r"\w+://", os.fspath(path)))
+    return bool(re.match(r"\w+://", _as_text(path)))
 
 
 def in_bucket(path: PathLike) -> bool:
-    return os.fspath(path).startswith("gs://")
+    return _as_text(path).startswith("gs://")
+
+
+def _as_text(path: PathLike) -> str:
+    if not isinstance(path, str | os.PathLike):
+        raise UserError(f"A folder is given as a string or a Path, not as {type(path).__name__}.")
+    return os.fspath(path)
 
 
 def location(path: PathLike) -> Location:
     """A `gs://` address, or a local path."""
-    if not isinstance(path, str | os.PathLike):
-        raise UserError(f"A folder is given as a string or a Path, not as {type(path).__name__}.")
     return _reachable(os.fspath(path)) if in_bucket(path) else local_path(path)
 
 

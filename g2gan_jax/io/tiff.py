@@ -55,4 +55,12 @@ def read_tiff(file: IO[bytes]) -> Tiff | None:
         array = array.reshape(*array.shape[:2], -1)
         if page.photometric == PHOTOMETRIC.MINISWHITE and array.dtype.kind == "u":
             array[..., :colours] = 2**page.bitspersample - 1 - array[..., :colours]
+        if has_alpha and not eight_bit and array.dtype.kind == "u":
+            opacity = array[..., -1:] / np.float32(np.iinfo(array.dtype).max)
+            if 0 < opacity.max() < 1 / 2:
+                raise ValueError(
+                    f"it has {colours + 1} bands, and the last is too faint for alpha. Save the others alone"
+                )
+            if page.extrasamples[0] == EXTRASAMPLE.ASSOCALPHA:
+                array[..., :-1] = np.minimum(array[..., :-1], array[..., -1:]) / np.maximum(opacity, 1e-9)
         return Tiff(array, page.tags.valueof("Orientation", 1), page.iccprofile)

@@ -30,6 +30,8 @@ from tests.helpers.pictures import picture, write_tree
         lambda model: g2gan_jax.train("fast", "out"),
         lambda model: g2gan_jax.train(tiny_config(**{"translator.width": 0}), "out"),
         lambda model: g2gan_jax.evaluate(model, output="out"),
+        lambda model: g2gan_jax.evaluate("run", output=None),
+        lambda model: setattr(g2gan_jax.load_config().loss, "cycle", "8"),
         lambda model: setattr(g2gan_jax.load_config(), "seed", "one"),
     ],
 )

@@ -120,3 +120,11 @@ def test_a_small_picture_takes_a_small_pass_whatever_its_shape_and_the_models_sc
     Path("model/model.json").write_text(json.dumps(description | {"scale": 10**6}))
     with pytest.raises(g2gan_jax.UserError, match="out of range"):
         g2gan_jax.load("model")
+
+
+def test_results_beside_their_inputs_are_not_read_back_nor_joined_to_later_photos(translate, tmp_path):
+    write_tree(tmp_path, ["1.png"])
+    for _ in range(2):
+        assert "Translated 1 of 1" in translate(*sorted(Path().glob("[!.]*")), "--output=.")[1]
+    write_tree(tmp_path, ["cat/real.jpg"])
+    assert "would be mixed with them" in translate("1.png", "--output=.")[1]

@@ -61,3 +61,9 @@ def test_the_same_pixels_in_two_formats_are_found_at_any_size(tmp_path, side):
     with Image.open(tmp_path / "train/a/x.jpg") as image:
         image.save(tmp_path / "test/a/x.png")
     assert inspect(listed(tmp_path), side).repeats == {2: 0}
+
+
+def test_a_photos_centre_square_and_its_squeezed_copy_are_found(photos):
+    wide = [photo.crop((0, 40, 256, 200)) for photo in photos]
+    for edit in (lambda photo: ImageOps.fit(photo, (128, 128)), lambda photo: photo.resize((128, 128))):
+        assert len(find_copies(sketches(map(edit, wide)), sketches(wide))) >= 0.95 * len(wide)

@@ -253,6 +253,7 @@ def test_masks_are_not_pictures_of_the_domain(tmp_path, image, mask):
     listing = listed(tmp_path)
     assert {name: sum(pair) for name, pair in counts(listing).items()} == {"mask": 4, "no_mask": 3}
     assert "taken for masks" in " ".join(listing.notes)
+    assert len(listed(tmp_path, layout="folders").examples) == 13
 
 
 def test_a_folder_of_other_files_is_no_domain_and_is_named(tmp_path):
@@ -293,3 +294,12 @@ def test_ars_compressed_files_are_not_skipped(tmp_path):
     (tmp_path / "dbf1/m-001-1.raw.Z").touch()
     with pytest.raises(UserError, match=r"compressed, such as .*raw\.Z"):
         listed(tmp_path)
+
+
+@pytest.mark.parametrize("pattern", ["{d}/{s}2017", "{d}/{s}_imgs", "{d}/x/{d}-{s}", "{d}_{s}"])
+def test_folders_that_differ_only_in_their_split_are_splits(tmp_path, pattern):
+    write_tree(tmp_path, [f"{pattern.format(d=d, s=s)}/{s}.jpg" for d in ("day", "night") for s in ("train", "test")])
+    assert (counts(listed(tmp_path)), files(listed(tmp_path), "test")) == (
+        {"day": (1, 1), "night": (1, 1)},
+        {"test.jpg"},
+    )

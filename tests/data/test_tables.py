@@ -57,6 +57,11 @@ def test_several_possible_columns_are_refused_with_the_flag_that_settles_it(tmp_
         ("split", ("test", "train")),
         ("Usage", ("Validation", "Training")),
         ("is_valid", ("True", "False")),
+        ("set", ("dev", "train")),
+        ("subset", ("test", "")),
+        ("Usage", ("PublicTest", "Training")),
+        ("train", "01"),
+        ("is_training_image", "01"),
         ("partition", "20"),
         ("is_train", "01"),
     ],
@@ -144,3 +149,36 @@ def test_parquet_as_hugging_face_publishes_it(tmp_path):
     (tmp_path / "data/test-00000-of-00001.parquet").write_text("version https://git-lfs.github.com/spec/v1")
     with pytest.raises(UserError, match="Git LFS"):
         listed(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("testLabels.csv", "file,kind\n0.png,x\n1.png,x"),
+        ("test.txt", "day/0\nnight/1"),
+        ("train_test_split.csv", "file,is_val,is_test\n0.png,0,1\n1.png,0,1\n2.png,0,0"),
+    ],
+)
+def test_a_list_beside_domain_folders_holds_its_pictures_out(tmp_path, name, text):
+    (write_tree(tmp_path / "my-test-photos", [f"{KINDS[i % 2]}/{i}.png" for i in range(8)]) / name).write_text(text)
+    assert files(listed(tmp_path), "test") == {"0.png", "1.png"}
+    if name.endswith("csv"):
+        (tmp_path / "my-test-photos" / name).write_text(f"{text}\nTotal,2")
+        with pytest.raises(UserError, match="expected an image's file name"):
+            listed(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "changes", "expected"),
+    [
+        ("mask_path,image_path,label", lambda i: f"{7 - i}.png,{i}.png,{KINDS[i > 2]}", {}, {"day": 3, "night": 5}),
+        ("file,label", lambda i: f"{i}.png,{('NA', '-1', *KINDS)[i % 4]}", {}, {"day": 2, "night": 2}),
+        ("file,label", lambda i: f"{i}.png,{(-1, 1)[i % 2]}", {}, {"1": 4, "-1": 4}),
+        ("file,valid,sex", lambda i: f"{i}.png,{i % 2},{'FM'[i > 5]}", {"attributes": "valid"}, {"valid": 4}),
+        ("file,is_car,is_train", lambda i: f"{i}.png,1,{i % 2}", {"attributes": "is_train"}, {"is_train": 4}),
+    ],
+)
+def test_columns_are_taken_for_what_they_are(tmp_path, header, row, changes, expected):
+    listing = listed(table(tmp_path, "a.csv", header, row), **changes)
+    assert totals(listing) == expected
+    assert "mask" not in header or listing.examples[0].labels == ("day",)

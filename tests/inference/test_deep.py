@@ -14,7 +14,7 @@ from g2gan_jax.data.pipeline import Sampling, batches
 from g2gan_jax.inference.source_levels import source_levels
 from g2gan_jax.io.levels import Levels
 from tests.helpers.configs import tiny_config
-from tests.helpers.datasets import listed, prepared
+from tests.helpers.datasets import prepared
 
 RAMP = np.linspace(0, 1, 256).reshape(16, 16)
 CT, MR = Levels("int16", 1, -1000, 1000), Levels("float32", 3, 0, 255)
@@ -102,12 +102,11 @@ def test_the_source_domain_is_told_by_its_values_its_folder_or_the_target_and_ne
             source_levels(own, domains, "abc", [])
 
 
-def test_a_domain_of_mixed_units_is_refused(g2gan, tmp_path):
-    for name, values in (("a/1", np.uint16(4000 * RAMP)), ("a/2", np.float32(RAMP)), ("b/1", np.float32(RAMP))):
-        (tmp_path / "data" / name).parent.mkdir(parents=True, exist_ok=True)
-        tifffile.imwrite(tmp_path / "data" / f"{name}.tif", values)
-    tifffile.imwrite(tmp_path / "data/a/3.tif", np.float32(RAMP))
-    tifffile.imwrite(tmp_path / "data/a/4.tif", np.uint16(4000 * RAMP))
-    assert listed(tmp_path / "data").domains.names == ("a", "b")
+@pytest.mark.parametrize("odd", [np.uint16(40 * RAMP), np.float32(255 * RAMP)])
+def test_a_domain_of_mixed_units_is_refused(g2gan, tmp_path, odd):
+    for split in ("train", "test"):
+        for name, values in {"a/1": odd, **dict.fromkeys(("a/2", "a/3", "b/1"), np.float32(RAMP))}.items():
+            (path := tmp_path / "data" / split / f"{name}.tif").parent.mkdir(parents=True, exist_ok=True)
+            tifffile.imwrite(path, values)
     status, output = g2gan("train", f"--data={tmp_path / 'data'}", f"--workdir={tmp_path / 'run'}")
     assert (status, "the same type and units" in output) == (1, True)

@@ -125,3 +125,22 @@ def test_hdr_is_refused(tmp_path):
     for suffix in ("hif", "avif", "png"):
         with pytest.raises(UserError, match="HDR"):
             read_image(tmp_path / f"a.{suffix}")
+
+
+@pytest.mark.parametrize(("dtype", "fill"), [("f4", -3.4e38), ("f4", -9999), ("i2", -32768), ("u2", 65535)])
+def test_a_fill_value_does_not_set_the_range(dtype, fill):
+    values = (1000 + 500 * RAMP).astype(dtype)[..., None]
+    values[10:20, :20] = fill
+    levels = Levels.measure(values)
+    assert (levels.low, levels.high, levels.to_pixels(values)[10, 0, 0]) == (1000, 1500, 255 if fill > 0 else 0)
+    assert Levels.measure(np.uint16([0, 1, 2, 1000]).repeat(100).reshape(20, 20, 1)).high == 1000
+
+
+def test_deep_alpha_is_undone_if_premultiplied_and_refused_if_it_is_a_band(tmp_path):
+    tifffile.imwrite(
+        tmp_path / "a.tif", np.full((8, 8, 4), 40_000, "u2"), photometric="rgb", extrasamples=["assocalpha"]
+    )
+    assert read_image(tmp_path / "a.tif").min() == 255
+    tifffile.imwrite(tmp_path / "a.tif", np.dstack([COLOURS, COLOURS[..., 0]]) >> 4, photometric="rgb")
+    with pytest.raises(UserError, match="4 bands"):
+        read_image(tmp_path / "a.tif")

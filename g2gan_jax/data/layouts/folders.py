@@ -11,12 +11,12 @@ from g2gan_jax.io.scan import Folder
 
 BySplit = dict[str, dict[str, Folder]]  # Each split's folders, by their domain.
 
-_MASK_WORDS = r"masks?|seg(?:mentations?)?|gt|annotations?"
+_MASK_WORDS = r"masks?|seg(?:mentations?)?|gt(?:fine|coarse)?|ground.?truths?|annotations?|label(?:id)?s?"
 _MASK = re.compile(rf"(?<![a-z])(?:{_MASK_WORDS})(?![a-z])")
-_NOT_THE_SCENE = re.compile(rf"(?<=[^/][\W_])mask_\d$|(?<![a-z])(?:{_MASK_WORDS}|images?|imgs?)(?![a-z])")
+_NOT_THE_SCENE = re.compile(rf"(?<=[^/][\W_])mask_\d$|(?<![a-z])(?:{_MASK_WORDS}|images?|imgs?|leftimg8bit)(?![a-z])")
 
 
-def own_folders(root: Folder, _: LayoutOptions) -> Listing:
+def own_folders(root: Folder, options: LayoutOptions) -> Listing:
     """The layout that takes whatever no other one claims, so it explains what is wrong instead of declining."""
     splits = split_folders(unwrap(root)) or {"train": root}
     inner = unwrap(splits.pop("train"))
@@ -36,10 +36,11 @@ def own_folders(root: Folder, _: LayoutOptions) -> Listing:
             "Put the domains' folders into train."
         )
     known = {fold(name) for name in train}
-    return from_domain_folders({"train": train} | {s: _test_domains(f, known) for s, f in splits.items()}, notes)
+    held = {split: _test_domains(folder, known) for split, folder in splits.items()}
+    return from_domain_folders({"train": train} | held, notes, keep_masks=options.layout == "folders")
 
 
-def from_domain_folders(splits: BySplit, notes: tuple[str, ...] = ()) -> Listing:
+def from_domain_folders(splits: BySplit, notes: tuple[str, ...] = (), *, keep_masks: bool = False) -> Listing:
     """Every picture below each domain's folder, apart from other pictures' masks."""
     train = splits["train"]
     if empty := [folder.path for folder in train.values() if not folder.has_images()]:
@@ -55,13 +56,13 @@ def from_domain_folders(splits: BySplit, notes: tuple[str, ...] = ()) -> Listing
     for split in ("train", "test", "val"):
         for name, folder in splits.get(split, {}).items():
             if fold(name) in spellings:
-                labels, own_masks = (spellings[fold(name)][0],), _masks(folder)
+                labels, own_masks = (spellings[fold(name)][0],), set() if keep_masks else _masks(folder)
                 examples += [Example(p, labels, s) for p, s in images_by_split(folder, split) if p not in own_masks]
                 masks += sorted(own_masks)
             elif folder.has_images() and (split == "test" or all(e.split != "test" for e in examples)):
                 raise UserError(f"{folder.path}: no such domain in training ({', '.join(train)}). Rename or move it.")
     if masks:
-        notes += (f"{len(masks):,} files are taken for masks of the pictures beside them, such as {masks[0]}.",)
+        notes += (f"{len(masks):,} files are taken for masks, such as {masks[0]}. --layout=folders keeps them.",)
     return Listing(Domains(tuple(train)), examples, lambda e: name_bucket(e.path, train[e.labels[0]]), notes)
 
 

@@ -7,6 +7,7 @@ import functools
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 
 from g2gan_jax.data.layouts.folders import own_folders
 from g2gan_jax.data.layouts.listing import Example, LayoutOptions, Listing
@@ -19,7 +20,8 @@ from g2gan_jax.errors import UserError
 from g2gan_jax.io.decoding import SUFFIXES
 from g2gan_jax.io.scan import Folder
 
-_ANY_TABLE = r"(?!sample.?submission).*\.(csv|tsv|jsonl)|metadata\.parquet|labels\.txt"
+_ANY_TABLE = r"(?!.*(submission|prediction)).*\.(csv|tsv|jsonl)|metadata\.parquet|(labels|train|test|val)\.txt"
+_HOLDS_OUT = re.compile(rb"(?<![a-z])(test|val)", re.IGNORECASE)
 _MOST_TABLES = 20  # In one folder. More are one for each picture.
 
 Locator = Callable[[str], str | None]
@@ -35,6 +37,10 @@ def labelled(root: Folder, options: LayoutOptions) -> Listing | None:
         try:
             tables.append(read_metadata(path) if path.lower().endswith(".parquet") else read_table(path))
         except UserError as error:
+            if ", line " in str(error) and _HOLDS_OUT.search(
+                os.fsencode(os.path.basename(path)) + Path(path).read_bytes()
+            ):
+                raise
             failures.append(error)
     chosen = options.layout == "table" or options.class_column or options.attributes
     if (tables or failures) and not chosen:
@@ -54,19 +60,22 @@ def from_tables(
     root: Folder, tables: Sequence[Table], options: LayoutOptions, *, of_attributes: bool = False
 ) -> Listing:
     """The pictures that the tables' rows name, anywhere below the root."""
+    tables = [dataclasses.replace(table, learnt=options.attributes) for table in tables]
     domains, column = choose_labels(tables, options, of_attributes=of_attributes)
     tables = [table for table in tables if not column or column in table.columns]
     examples: dict[str, Example] = {}
     notes, by_folder = [f"The domains are from the column {column}."] if column else [], dict(images_by_split(root))
     for table in tables:
-        labels, splits, own = table.labels(domains, column), table.splits(), split_of_file(table.path, root)
+        labels, splits = table.labels(domains, column), table.splits(split_of_file(table.path, root))
         files = _locate_rows(root, table, alone=len(tables) == 1)
         for row, (file, row_labels) in enumerate(zip(files, labels, strict=True)):
             if file and row_labels is not None:
                 known = examples.setdefault(file, Example(file, row_labels, by_folder[file]))
                 if known.labels != row_labels:
                     raise table.error(row, f"{table.files[row]} was listed before with other values. Keep one row.")
-                examples[file] = known._replace(split=stricter(known.split, splits[row], own))
+                examples[file] = known._replace(split=stricter(known.split, splits[row]))
+        if table.split_columns:
+            notes.append(f"The split is from the column {', '.join(table.split_columns)} of {table.path}.")
         if absent := files.count(None):
             notes.append(f"{absent:,} rows of {table.path} have no picture.")
     if not examples:
@@ -93,10 +102,16 @@ def _with_tables(plain: Listing, root: Folder, tables: Sequence[Table]) -> Listi
     """None if the tables add nothing. One whose classes are not the folders makes the data ambiguous."""
     examples = {example.path: example for example in plain.examples}
     for table in tables:
-        column, own = next(iter(table.named_classes()), None), split_of_file(table.path, root)
-        if not column and not table.split_column and own == "train":
-            continue
-        files, splits = _locate_rows(root, table, alone=False), table.splits()
+        is_metadata = os.path.basename(table.path).lower().startswith("metadata.") and len(table.classes()) == 1
+        column = next(iter(table.named_classes() or (table.classes() if is_metadata else ())), None)
+        splits = table.splits(split_of_file(table.path, root))
+        holds_out = any(split != "train" for split in splits)
+        try:
+            files = _locate_rows(root, table, alone=False) if column or holds_out else []
+        except UserError:
+            if holds_out:
+                raise
+            continue  # The folders have pictures of one name, so they are what tells those apart.
         rows = [(row, examples[file]) for row, file in enumerate(files) if file in examples]
         pairs = {(example.labels, fold(table.columns[column][row])) for row, example in rows} if column else set()
         if any(len(set(side)) < len(pairs) for side in zip(*pairs, strict=True)):
@@ -104,7 +119,7 @@ def _with_tables(plain: Listing, root: Folder, tables: Sequence[Table]) -> Listi
                 f"The column {column} of {table.path} sorts the pictures otherwise than the folders "
                 f"({plain.domains}) do. Add --layout=table to learn the column."
             )
-        examples |= {e.path: e._replace(split=stricter(e.split, splits[row], own)) for row, e in rows}
+        examples |= {e.path: e._replace(split=stricter(e.split, splits[row])) for row, e in rows}
     changed = [*examples.values()]
     return None if changed == plain.examples else dataclasses.replace(plain, examples=changed)
 
@@ -115,7 +130,7 @@ def _locate_rows(root: Folder, table: Table, *, alone: bool) -> list[str | None]
     home = root if alone or not home.has_images() else home
     aligned = [folder for folder in home.walk() if "img_align_celeba" in folder.name.lower() and folder.images]
     paths = max(aligned, key=lambda folder: len(folder.images)).images if aligned else [*home.all_images()]
-    if not alone and not aligned and not table.split_column:
+    if not alone and not aligned and not table.split_columns:
         own = split_of_file(table.path, root)
         in_split = [path for path, split in images_by_split(home) if split == own]
         paths = in_split if in_split and any(map(_locator(home, in_split), table.files[:10])) else paths

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from g2gan_jax.data.layouts.listing import Example, LayoutOptions, Listing
-from g2gan_jax.data.layouts.splits import split_of_file, stricter
+from g2gan_jax.data.layouts.splits import split_of_file
 from g2gan_jax.data.layouts.table import Table, choose_labels
 from g2gan_jax.errors import UserError
 from g2gan_jax.io.scan import Folder
@@ -25,16 +25,23 @@ _GROUPS_KEPT = 3
 def parquet(root: Folder, options: LayoutOptions) -> Listing | None:
     """Parquet files with one column of pictures, and one of classes or several of attributes."""
     paths = [path for path in root.all_others() if path.lower().endswith(".parquet")]
-    columns = {path: column for path in paths if (column := _picture_column(path))}
+    try:
+        columns = {path: column for path in paths if (column := _picture_column(path))}
+    except UserError:
+        if root.has_images():  # Then the file is not the data.
+            return None
+        raise
     if not columns:
         return None
     tables = sorted(map(_table, columns), key=lambda table: split_of_file(table.path, root) != "train")
     domains, class_column = choose_labels(tables, options)
     examples = [
-        Example(table.path, labels, stricter(split, own), record=row)
-        for table, own in ((table, split_of_file(table.path, root)) for table in tables)
+        Example(table.path, labels, split, record=row)
+        for table in tables
         if not class_column or class_column in table.columns
-        for row, (labels, split) in enumerate(zip(table.labels(domains, class_column), table.splits(), strict=True))
+        for row, (labels, split) in enumerate(
+            zip(table.labels(domains, class_column), table.splits(split_of_file(table.path, root)), strict=True)
+        )
         if labels is not None
     ]
     notes = (f"The domains are from the column {class_column}.",) if class_column else ()

@@ -13,6 +13,8 @@ from g2gan_jax.errors import UserError
 from g2gan_jax.io.scan import Folder
 
 SPLIT_PATTERN = r"(?:(?P<train>train(?:ing)?)|(?P<test>test(?:ing)?)|(?P<val>val(?:id(?:ation)?)?))"
+_SYNONYMS = {"dev": "val", "eval": "val", "holdout": "test"}
+_WORD = re.compile(rf"(?<![a-z])(?i:{SPLIT_PATTERN}|{'|'.join(_SYNONYMS)})(?![a-z])")
 _ORDER = ("train", "val", "test")
 
 
@@ -41,12 +43,19 @@ def settle_splits(listing: Listing) -> Listing:
 def split_named(name: str) -> str | None:
     """`train`, `test` or `val` for a folder's name, or a table's cell, that means one of them."""
     match = re.fullmatch(SPLIT_PATTERN + r"(?:[ _-]?(?:set|data|images))?", name, re.IGNORECASE)
-    return match and match.lastgroup
+    return match.lastgroup if match else _SYNONYMS.get(name.lower())
+
+
+def split_within(name: str) -> str | None:
+    """That which a longer name has as a word, such as `testLabels` or `val2017`. None if it has several."""
+    found = {split_named(match[0]) for match in _WORD.finditer(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))}
+    return found.pop() if len(found) == 1 else None
 
 
 def split_of_file(path: str, root: Folder) -> str:
     """That which a table's name or folders give, as in `train_labels.csv` or `test/0.parquet`."""
-    return stricter(*map(split_named, re.split(r"[\W_]+", path[len(root.path) :])))
+    *folders, name = path[len(root.path) :].split(os.sep)
+    return stricter(*map(split_named, folders), split_within(name))
 
 
 def stricter(*splits: str | None) -> str:
@@ -67,7 +76,7 @@ def split_folders(root: Folder) -> dict[str, Folder] | None:
     """The subfolders by their split. None unless `root` is divided that way."""
     filled, named = [folder for folder in root.folders if folder.has_images()], _named_splits(root)
     splits = {named[folder.name]: folder for folder in filled if folder.name in named}
-    if "train" not in splits or (len(splits) == 1 and len(filled) > 1 and not splits["train"].folders):
+    if [*named.values()].count("train") != 1 or (len(splits) == 1 and len(filled) > 1 and not splits["train"].folders):
         return None  # In the second case, `train` is a domain beside `bus` and `car`.
     if strays := [folder.name for folder in filled if folder not in splits.values()]:
         raise UserError(
@@ -84,9 +93,10 @@ def name_bucket(path: str, folder: Folder) -> int:
 
 
 def _named_splits(root: Folder) -> dict[str, str]:
-    """By subfolder's name. Several may share a prefix, as `seg_train` and `seg_test` do."""
+    """By subfolder's name. A longer name counts where another differs only in its split, as `seg_train` does."""
     names = [folder.name for folder in root.folders if folder.has_images()]
-    prefixes = {re.sub(r"[^ _-]*$", "", name) for name in names}
-    prefix = prefixes.pop() if len(prefixes) == 1 else ""
-    short = {name: split_named(name) or split_named(name.removeprefix(prefix)) for name in names}
-    return {name: split for name, split in short.items() if split and (split_named(name) or "train" in short.values())}
+    within = {name: split for name in names if (split := split_within(name))}
+    rests = {split: {_WORD.sub("", name) for name in within if within[name] == split} for split in _ORDER}
+    paired = rests["train"] & (rests["test"] | rests["val"])
+    named = {name: split for name in names if (split := split_named(name))}
+    return {name: split for name, split in within.items() if _WORD.sub("", name) in paired} | named

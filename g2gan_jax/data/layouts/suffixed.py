@@ -17,7 +17,7 @@ def cyclegan(root: Folder, options: LayoutOptions) -> Listing | None:
 
 
 def combogan(root: Folder, options: LayoutOptions) -> Listing | None:
-    """Folders such as `train0` and `test0`, with any suffixes but A and B."""
+    """Folders such as `train0` and `test0`, or `day_train` and `day_test`."""
     splits = _by_suffix(root)
     return _named(splits, options) if splits and not _is_pair(splits) else None
 
@@ -47,14 +47,18 @@ def collection(root: Folder, _: LayoutOptions) -> Listing | None:
 def _by_suffix(root: Folder) -> BySplit | None:
     """Each split's folders by suffix, unless there are pictures in folders of other names."""
     splits: BySplit = {"train": {}, "test": {}, "val": {}}
+    named_first = False  # As in day_train. With one such name, as in seg_train, the domains lie below.
     for folder in unwrap(root).folders:
         match = re.fullmatch(SPLIT_PATTERN + r"[ _-]*(?P<suffix>.+)", folder.name, re.IGNORECASE)
+        if not match:
+            match = re.fullmatch(r"(?P<suffix>.+)[ _-]" + SPLIT_PATTERN, folder.name, re.IGNORECASE)
+            named_first = named_first or bool(match)
         if match and not split_named(folder.name):
             split, suffix = next(split for split in splits if match[split]), match["suffix"]
             splits[split][suffix.upper() if len(suffix) == 1 else suffix] = folder
         elif folder.has_images() and not split_named(folder.name):
             return None
-    return splits if splits["train"] else None
+    return splits if len(splits["train"]) > (1 if named_first else 0) else None
 
 
 def _is_pair(splits: BySplit) -> bool:

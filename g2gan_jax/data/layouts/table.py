@@ -7,19 +7,18 @@ import re
 from collections.abc import Iterable, Sequence
 
 from g2gan_jax.data.layouts.listing import LayoutOptions
-from g2gan_jax.data.layouts.splits import split_named
+from g2gan_jax.data.layouts.splits import split_named, split_within, stricter
 from g2gan_jax.domains import Domains, fold
 from g2gan_jax.errors import UserError
 from g2gan_jax.io.scan import natural_order
 
 _CLASS = re.compile(r"(label|class|category|domain|target)(s|es|[ _]?name)?", re.IGNORECASE)
 _SERIAL = re.compile(r"id|index|no\.?|unnamed: \d+", re.IGNORECASE)
-_SPLIT = re.compile(r"(data[ _]?)?(split|partition)", re.IGNORECASE)
-_IS_IN_SPLIT = re.compile(r"is[ _]?(\w+)", re.IGNORECASE)
-_OTHER_SPLITS = {"": "train", "dev": "val", "eval": "test", "holdout": "test"}
+_SPLIT = re.compile(r"(data[ _]?)?(split|partition)|usage", re.IGNORECASE)
+_IS_IN_SPLIT = re.compile(r"is[ _]?(.+)|(train|test|val)", re.IGNORECASE)  # A bare `valid` means something else.
 _PARTITIONS = {"0": "train", "1": "val", "2": "test"}  # As CelebA numbers them.
-_WORDS = {"true": "1", "yes": "1", "y": "1", "t": "1", "false": "0", "no": "0", "n": "0", "f": "0"}
-_UNLABELLED = ("", "-1")
+_WORDS = {"true": "1", "yes": "1", "y": "1", "false": "0", "no": "0", "n": "0"}
+_UNLABELLED, _MINUS_ONE = ("", "na", "n/a", "nan", "null"), ("-1", "-1.0")
 _USUAL = ("black_hair", "blond_hair", "brown_hair", "male", "young")  # StarGAN's five.
 _HAIR_COLOURS = ("black_hair", "blond_hair", "brown_hair", "gray_hair")
 
@@ -28,12 +27,16 @@ Labels = tuple[str, ...]
 
 @dataclasses.dataclass(frozen=True)
 class Table:
-    """For each row its line and its picture's name, and the cells of the other columns by their heading."""
+    """For each row its line and its picture's name, and the cells of the other columns by their heading.
+
+    The `learnt` columns were chosen as attributes, so they are no splits, whatever their names.
+    """
 
     path: str
     lines: Sequence[int]
     files: Sequence[str]
     columns: dict[str, Sequence[str]]
+    learnt: str = ""
 
     def error(self, row: int, problem: str) -> UserError:
         return UserError(f"{self.path}, line {self.lines[row]}: {problem}")
@@ -42,37 +45,35 @@ class Table:
         return next((name for name in self.columns if fold(name) == fold(typed.strip())), None)
 
     @functools.cached_property
-    def split_column(self) -> str | None:
-        """The one that is headed so, or that holds nothing but the names of splits."""
+    def split_columns(self) -> dict[str, dict[str, str | None]]:
+        """For each column that tells the split, what each of its values means."""
+        found = {}
         for name, cells in self.columns.items():
-            flagged = _IS_IN_SPLIT.fullmatch(name)
-            if _SPLIT.fullmatch(name) or split_named(flagged[1] if flagged else name) in ("test", "val"):
-                return name
-            if (flagged and split_named(flagged[1])) or all(map(split_named, cells)):
-                return name
-        return None
+            if fold(name) in (fold(each.strip()) for each in self.learnt.split(",")):
+                continue
+            if (match := _IS_IN_SPLIT.fullmatch(name)) and (split := split_within(match[1] or match[2])):
+                sides = {True: split, False: "test" if split == "train" else "train", None: None}
+                found[name] = {cell: sides[_flag(cell)] for cell in set(cells)}
+            elif _SPLIT.fullmatch(name) or (any(cells) and all(map(split_named, filter(None, cells)))):
+                others = {"": "train"} | (_PARTITIONS if fold(name) == "partition" else {})
+                found[name] = {cell: split_within(cell) or others.get(cell) for cell in set(cells)}
+        return found
 
-    def splits(self) -> list[str | None]:
-        if not (name := self.split_column):
-            return [None] * len(self.files)
-        flagged = split_named(re.sub(r"^is[ _]?", "", name, flags=re.IGNORECASE))
-        words = _OTHER_SPLITS | (_PARTITIONS if fold(name) == "partition" else {})
-        meanings = {cell: split_named(cell) or words.get(cell.lower()) for cell in set(self.columns[name])}
-        if flagged:
-            sides = {True: flagged, False: "test" if flagged == "train" else "train", None: None}
-            meanings = {cell: sides[_flag(cell)] for cell in meanings}
-        splits = [meanings[cell] for cell in self.columns[name]]
-        if None in splits:
-            row = splits.index(None)
-            raise self.error(row, f"{name} is '{self.columns[name][row]}', which is none of train, val and test.")
-        return splits
+    def splits(self, by_name: str) -> list[str]:
+        """Each row's. `by_name` is what the table's name says, and counts only where no column does."""
+        columns = [[meanings[cell] for cell in self.columns[name]] for name, meanings in self.split_columns.items()]
+        for name, splits in zip(self.split_columns, columns, strict=True):
+            if None in splits:
+                row = splits.index(None)
+                raise self.error(row, f"{name} is '{self.columns[name][row]}', which is none of train, val and test.")
+        return [*map(stricter, *columns)] if columns else [by_name] * len(self.files)
 
     def named_classes(self) -> list[str]:
         return [name for name in self._label_columns() if _CLASS.fullmatch(name)]
 
     def attributes(self) -> list[str]:
         """The columns that mostly hold yes and no."""
-        samples = {name: self.columns[name][:100] for name in self._label_columns()}
+        samples = {name: [*itertools.islice(filter(None, self.columns[name]), 100)] for name in self._label_columns()}
         return [name for name, cells in samples.items() if 2 * sum(_flag(c) is not None for c in cells) > len(cells)]
 
     def classes(self) -> list[str]:
@@ -98,7 +99,7 @@ class Table:
         return [tuple(itertools.compress(domains.names, row)) for row in zip(*flags.values(), strict=True)]
 
     def _label_columns(self) -> list[str]:
-        return [name for name in self.columns if name != self.split_column and not _SERIAL.fullmatch(name)]
+        return [name for name in self.columns if name not in self.split_columns and not _SERIAL.fullmatch(name)]
 
 
 def choose_labels(
@@ -109,7 +110,9 @@ def choose_labels(
     if not (column := _class_column(first, options, of_attributes)):
         return _choose_attributes(first.attributes(), options), None
     cells = dict.fromkeys(cell for table in tables for cell in table.columns.get(column, ()))
-    names = {fold(cell): cell for cell in reversed(cells) if cell not in _UNLABELLED}
+    names = {fold(cell): cell for cell in reversed(cells) if fold(cell) not in _UNLABELLED}
+    if len(labelled := {key: name for key, name in names.items() if key not in _MINUS_ONE}) > 1:  # Or it is a class.
+        names = labelled
     return Domains(tuple(sorted(names.values(), key=natural_order))), column
 
 

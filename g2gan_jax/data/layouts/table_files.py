@@ -7,9 +7,11 @@ import json
 import re
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 import charset_normalizer
 
+from g2gan_jax.data.layouts.splits import split_named
 from g2gan_jax.data.layouts.table import Table
 from g2gan_jax.domains import fold
 from g2gan_jax.errors import UserError
@@ -32,7 +34,8 @@ def read_table(path: str) -> Table:
         records = _json_records(text) if path.lower().endswith(".jsonl") else [*_records(text, _delimiter(text))]
     except (ValueError, AttributeError, csv.Error) as error:
         raise UserError(f"{path} is not a table: {error}.") from None
-    if not (start := _start(records[:_HEAD])):
+    is_list = bool(records) and split_named(Path(path).stem) and len(records[0][1]) == 1 and path.endswith(".txt")
+    if not (start := (0, 0) if is_list else _start(records[:_HEAD])):
         raise UserError(f"{path} has no rows such as '000001.jpg -1 1': an image's file name, and its values.")
     first, file_column = start
     rows = records[first:]
@@ -68,9 +71,9 @@ def _headings(path: str, header: list[str], rows: list[Record], file_column: int
 def _start(head: list[Record]) -> tuple[int, int] | None:
     """The first picture's record and column. Names without a suffix are known by their column's heading."""
     cells = [(row, place, cell) for row, (_, record) in enumerate(head) for place, cell in enumerate(record)]
-    if found := next(((row, place) for row, place, cell in cells if _is_file_name(cell)), None):
-        return found
     headed = [(row + 1, place) for row, place, cell in cells if cell and _FILE_HEADING.fullmatch(cell)]
+    if named := [(row, place) for row, place, cell in cells if _is_file_name(cell)]:  # A mask's may come first.
+        return next((found for found in named if found[0] == named[0][0] and found in headed), named[0])
     return next(((row, place) for row, place in headed if row < len(head) and place < len(head[row][1])), None)
 
 
@@ -108,7 +111,10 @@ def _spaced(line: str) -> list[str]:
 def _json_records(text: str) -> list[Record]:
     objects = [(line, json.loads(each)) for line, each in enumerate(text.split("\n"), 1) if each.strip()]
     keys = [*dict.fromkeys(key for _, each in objects for key in each.keys())]  # noqa: SIM118
-    rows = [(line, ["" if each.get(key) is None else str(each[key]) for key in keys]) for line, each in objects]
+    rows = [
+        (line, [str(each[key]) if isinstance(each.get(key), str | int | float) else "" for key in keys])
+        for line, each in objects
+    ]
     return [(0, keys), *rows]
 
 
