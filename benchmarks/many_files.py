@@ -22,7 +22,7 @@ from g2gan_jax.data.source import DataSource
 
 
 def seconds_to_first_batch(scratch: str, size: int) -> float:
-    config = load_config("fast")
+    config = load_config("scratch")
     config.update(data=f"{scratch}/data", cache_dir=f"{scratch}/cache", image_size=size, batch_size=1, num_steps=1)
     start, source = time.perf_counter(), DataSource.from_config(config)
     with prepared_pictures(source, listing := source.list_pictures(), config.image_size) as pictures:

@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmarks.measure import describe_machine
 from g2gan_jax.data.seasons import write_dataset
 
-CASES = {"fast": 64, "paper": 128}
+CASES = {"scratch": 64, "paper": 128}
 
 
 def seconds_to_a_step(command: list[str]) -> float:

@@ -1,7 +1,7 @@
 """Seconds a step of `g2gan train`, against the same step in plain and in tuned PyTorch.
 
     python -m benchmarks.train_step
-    python -m benchmarks.train_step --config=fast
+    python -m benchmarks.train_step --config=scratch
 
 All train the same networks on seven domains, each in a process of its own, one after the other, on the GPU if there is
 one. Ours is the `seconds_per_step` that the command logs, with its input pipeline; PyTorch is handed ready tensors.
@@ -23,7 +23,7 @@ from g2gan_jax.data.seasons import SEASONS, landscape
 
 DOMAINS = 7
 WARM_UP = 2
-SIZES, WIDTHS = {"paper": [128, 256], "fast": [64, 128, 256]}, {"paper": 64, "fast": 24}
+SIZES, WIDTHS = {"paper": [128, 256], "scratch": [64, 128, 256]}, {"paper": 64, "scratch": 24}
 
 
 class Case(NamedTuple):
@@ -36,7 +36,7 @@ class Case(NamedTuple):
     @property
     def steps(self) -> int:
         """In a round."""
-        return 20 if self.device == "cuda" else 10 if self.config == "fast" else 1
+        return 20 if self.device == "cuda" else 10 if self.config == "scratch" else 1
 
 
 def time_ours(python: str, case: Case) -> tuple[float, float]:
@@ -67,11 +67,11 @@ def time_pytorch(tuned: bool, case: Case) -> tuple[float, float]:
 def pytorch_steps(tuned: bool, case: Case) -> float:
     import torch
 
-    from benchmarks.torch_fast import FastTrainer, TunedFastTrainer
     from benchmarks.torch_g2gan import Trainer, TunedTrainer
+    from benchmarks.torch_scratch import ScratchTrainer, TunedScratchTrainer
 
     config, device, size, batch, rounds = case
-    kinds = (FastTrainer, TunedFastTrainer) if config == "fast" else (Trainer, TunedTrainer)
+    kinds = (ScratchTrainer, TunedScratchTrainer) if config == "scratch" else (Trainer, TunedTrainer)
     torch.backends.cudnn.benchmark = True
     with torch.device(device):
         trainer, seconds = kinds[tuned](DOMAINS, size, WIDTHS[config]), []
@@ -89,7 +89,7 @@ def pytorch_steps(tuned: bool, case: Case) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--config", choices=SIZES, default="paper")
-    parser.add_argument("--sizes", type=int, nargs="+", help="(default: 128 and 256, and for fast also 64)")
+    parser.add_argument("--sizes", type=int, nargs="+", help="(default: 128 and 256, and for scratch also 64)")
     parser.add_argument("--batches", type=int, nargs="+", help="(default: 1 and 4 on a CPU, 1 and 16 on a GPU)")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--also", nargs="*", default=[], metavar="PYTHON", help="other environments to time ours in")

@@ -31,6 +31,7 @@ _CHOICES = {
     "sharing": ("none", "partial", "full"),
     "convolutions": ("auto", "tuned", "stock"),
     "precision": ("float32", "bfloat16"),
+    "optimizer": ("adam", "muon"),
     "crop": ("random", "centre"),
 }
 # By the last part of a key. Any other whole number is at least 1, and any other real number at least 0.
@@ -38,6 +39,9 @@ _RANGES = {
     "seed": (0, 2**31 - 1),
     "image_size": (16, 2048),
     "zoom": (1, 4),
+    "zoom_jitter": (1, 2),
+    "minutes": (0.01, 10**6),
+    "validation_pictures": (0, 1000),
     "blocks": (0, math.inf),
     "count": (1, 2),
     "buffer_size": (0, math.inf),
@@ -55,7 +59,7 @@ _RANGES = {
 # Nothing that the weights depend on, apart from rounding and from the domains and pictures that they choose.
 _INCIDENTAL_KEYS = {
     *("data", "data_help", "layout", "domain_names", "attributes", "exclusive", "class_column"),
-    *("skip_unreadable", "cache_dir", "callbacks"),
+    *("skip_unreadable", "cache_dir", "callbacks", "backbone_weights", "minutes"),
     *("convolutions", "precision", "rematerialise", "steps_per_dispatch", "profile_steps"),
     *("log_every_steps", "sample_every_steps", "checkpoint_every_steps", "keep_checkpoints", "keep_samples"),
 }
@@ -215,6 +219,11 @@ def unset_sizes(config: ConfigDict) -> list[str]:
 def shorter_side(config: ConfigDict) -> int:
     """The scale that the model is trained at: pictures are resized to this shorter side."""
     return round(config.image_size * config.zoom)
+
+
+def prepared_side(config: ConfigDict) -> int:
+    """The shorter side at which pictures are kept, so that no crop of them has to be enlarged."""
+    return round(shorter_side(config) * config.zoom_jitter)
 
 
 def _type_of(config: ConfigDict, key: str) -> type:

@@ -52,6 +52,19 @@ def pretrained():
 
 
 @pytest.fixture(scope="session")
+def backbone():
+    """EfficientNet-Lite0's weights, from Hugging Face."""
+    from g2gan_jax.features.backbone import published_weights
+
+    try:
+        return published_weights()
+    except UserError as error:
+        if "CI" in os.environ:
+            raise
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
 def browser(tmp_path_factory):
     """Headless Chromium, which saves its downloads in `browser.downloads`."""
     from selenium import webdriver

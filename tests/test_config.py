@@ -23,7 +23,7 @@ def test_the_papers_configs_have_the_papers_values(name, size):
     assert (config.beta1, config.beta2, config.decay_fraction) == (0.5, 0.999, 0.5)
     assert (set(learning_rates(config).values()), config.discriminator.count) == ({2e-4}, 2)
     weights = {"adversarial": 1, "classification": 1, "cycle": 10, "ms_ssim": 1, "identity": 0.5, "colour": True}
-    assert config.loss.to_dict() == weights | {"keep": 0, "change": 0, "feedback": 1}
+    assert {name: weight for name, weight in config.loss.items() if weight} == weights | {"feedback": 1}
     assert (config.own_domain_share, config.average_steps, config.discriminator.shift) == (None, 0, 0)
     assert config.balanced == (name in ("bu3dfe", "collection"))
 
@@ -44,7 +44,7 @@ def test_missing_data_says_where_to_get_it_and_where_to_put_it(g2gan, name, tmp_
         (["--config.image_size", "big"], "a whole number, not 'big'"),
         (["--config.flip=maybe"], "true or false"),
         (["--config.zoom=none"], "zoom needs a value"),
-        (["--config.discriminator.architecture=unet"], "local, patchgan"),
+        (["--config.discriminator.architecture=unet"], "local, patchgan, projected"),
         (["--config=fast", "--config.discriminator.layers=4"], "32 px can be halved 3 times"),
         (["--config.image_size=100000"], "from 16 to 2048"),
         (["--config.batch_size=0"], "at least 1"),

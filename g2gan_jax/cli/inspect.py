@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from g2gan_jax.config import check, shorter_side
+    from g2gan_jax.config import check, prepared_side
     from g2gan_jax.data.inspection import contact_sheet, inspect
     from g2gan_jax.data.source import DataSource
     from g2gan_jax.io.outputs import Outputs
@@ -28,7 +28,7 @@ def run(options: argparse.Namespace) -> None:
     if sheet:
         source.refuse_inside(sheet, "--sheet")
         (outputs := Outputs(sheet.parent, "--sheet")).check(sheet)
-    inventory = inspect(source.list_pictures(), shorter_side(config))
+    inventory = inspect(source.list_pictures(), prepared_side(config))
     listing, sizes, problems = inventory.listing, inventory.sizes(), inventory.problems()
     if sheet and sizes:
         outputs.write(sheet, contact_sheet(inventory))

@@ -35,8 +35,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )  # fmt: skip
     parser.add_argument("--sheet", metavar="FILE.png", help="also draw the first 32 inputs beside all their results")
     parser.add_argument(
-        "--native", action="store_true", help="work on the input's own pixels, not at the trained scale"
+        "--scale",
+        type=int,
+        metavar="PX",
+        help="work at this shorter side (default: the trained one, or a finer one for a style on a large picture)",
     )
+    parser.add_argument("--native", action="store_true", help="work on the input's own pixels, not on a smaller copy")
 
 
 def sheet_path(name: str | None) -> Path | None:
@@ -57,7 +61,9 @@ def run(options: argparse.Namespace) -> None:
         model.labels.parse(options.source)
     wanted = [name for to in options.to for name in (model.domains if to.lower() == "all" else [to])]
     targets = list(dict.fromkeys(model.labels.parse(name)[0] for name in wanted))
-    job = Job(model, targets, list(dict.fromkeys(options.strength or [1])), options.native, options.source)
+    job = Job(
+        model, targets, list(dict.fromkeys(options.strength or [1])), options.native, options.source, options.scale
+    )
     inputs = [local_path(path) for path in options.inputs]
     done, failures = translate_files(job, inputs, output, options.format, sheet)
     print(f"Translated {done:,} of {done + len(failures):,} pictures into {', '.join(job.names)}, in {output}")

@@ -1,25 +1,21 @@
-"""The default for your own pictures. docs/recipe.md says why each part is there."""
+"""The default for your own pictures, on pretrained features. docs/recipe.md says why each part is there."""
 
 from ml_collections import ConfigDict
 
-from g2gan_jax.configs import paper
+from g2gan_jax.configs import scratch
 
 
 def get_config() -> ConfigDict:
-    config = paper.get_config()
-    config.image_size = config.num_epochs = None  # These and the widths are chosen for the hardware.
-    config.balanced = True
-    config.own_domain_share = 0.15
+    config = scratch.get_config()
+    config.image_size = None  # This and the widths are chosen for the time and the machine.
+    config.zoom_jitter = 1.3
+    config.validation_pictures = 24
+    config.beta1 = 0.5
+    config.optimizer = "muon"
+    config.average_steps = 200
 
-    config.device_batch_size = 4
-    config.decay_fraction = 0.3
-    config.beta1, config.beta2 = 0.0, 0.99
-    config.average_steps = 300
-    config.buffer_size = 0
-
-    config.sharing = "full"
-    config.translator.update(architecture="unet", width=None, blocks=1)
-    config.reconstructor.update(architecture=None, width=None, blocks=None)  # Unset: as the translator.
-    config.discriminator.update(architecture="local", width=None, shift=0.25)
-    config.loss.update(cycle=2.0, colour=False, feedback=0.25, identity=0.0, keep=1.5, change=0.03)
+    config.translator.update(architecture="guided", width=None)
+    config.discriminator.update(architecture="projected", width=None, shift=0.0)
+    config.loss.update(adversarial=0.5, classification=0.8, ms_ssim=0.0, feedback=0.2, change=0.05)
+    config.loss.update(overshoot=1.0, perceptual=0.5, self_similarity=3.0, moments=1.5)
     return config

@@ -17,17 +17,21 @@ def get_config() -> ConfigDict:
     config.skip_unreadable = False  # Go on without the files that cannot be read, instead of stopping.
     config.cache_dir = ""  # Where prepared pictures are kept. Unset: g2gan in the user's cache folder.
 
-    config.image_size = 256  # The side of the square training crops. Unset: chosen for the hardware.
+    config.image_size = 256  # The side of the square training crops. Unset: chosen for the time and the machine.
     config.zoom = 1.0  # Images are resized to a shorter side of zoom x image_size before the crop.
+    config.zoom_jitter = 1.0  # Each crop is enlarged further, by a random factor of up to this.
     config.crop = "random"  # random | centre
     config.flip = True  # Mirror half of the crops.
     config.balanced = False  # Draw from every domain equally often, whatever its size.
+    config.validation_pictures = 0  # Up to so many of each domain's are not trained on, and choose the run's model.
     config.own_domain_share = config_dict.placeholder(float)  # Of the targets drawn. Unset: as often as any other.
 
     config.batch_size = config_dict.placeholder(int)  # The global batch. Unset: device_batch_size on each device.
     config.device_batch_size = 1
     config.num_epochs = 200
-    config.num_steps = config_dict.placeholder(int)  # Wins over num_epochs. Both unset: chosen for the hardware.
+    config.minutes = config_dict.placeholder(float)  # The wall time, which wins over num_epochs. Both unset: 20.
+    config.num_steps = config_dict.placeholder(int)  # Wins over both.
+    config.optimizer = "adam"  # adam | muon
     config.learning_rate = config_dict.placeholder(float)  # The translator's. Unset: its architecture's, here 2e-4.
     config.decay_fraction = 0.5  # The rate falls linearly to zero over this last part of the run.
     config.beta1 = 0.5
@@ -39,12 +43,12 @@ def get_config() -> ConfigDict:
     config.sharing = "none"  # none | partial (one encoder, two decoders) | full (one generator)
     for generator in ("translator", "reconstructor"):
         config[generator] = {
-            "architecture": "resnet",  # resnet | unet | one that you register
-            "width": 64,  # The first layer's channels. Unset: chosen for the hardware.
+            "architecture": "resnet",  # resnet | unet | guided | one that you register
+            "width": 64,  # The first layer's channels. Unset: chosen as image_size is.
             "blocks": 6,
         }
     config.discriminator = {
-        "architecture": "patchgan",  # patchgan | local, a multi-head PatchGAN | one that you register
+        "architecture": "patchgan",  # patchgan | local | projected | one that you register
         "width": 64,
         "layers": config_dict.placeholder(int),  # Unset: six, or fewer below 128 px; if local, down to about 8x8.
         "count": 1,  # A second one sees the image at half resolution.
@@ -63,10 +67,15 @@ def get_config() -> ConfigDict:
         "identity": 0.5,
         "keep": 0.0,  # On what the translator changes in a picture that is asked for its own domain.
         "change": 0.0,  # On what it changes in any picture, and faint changes most of all.
+        "overshoot": 0.0,  # On colours outside the range. All other losses then see the translation clipped.
+        "perceptual": 0.0,  # On changes in the features that the backbone finds at each place.
+        "self_similarity": 0.0,  # On changes in which places of a picture have like features in the backbone.
+        "moments": 0.0,  # On the gap between the mean features of a domain's translations and of its real pictures.
     }
     config.loss.colour = True  # The cycle loss is Eq. 2, a sum over colours; otherwise Eq. 1.
     config.loss.feedback = 1.0  # The share of the reconstruction losses' gradient that reaches the translation.
 
+    config.backbone_weights = ""  # The pretrained backbone's file, if anything uses it. Unset: from Hugging Face.
     config.convolutions = "auto"  # auto (tuned on a CPU, stock elsewhere) | tuned | stock
     config.precision = "float32"  # float32 | bfloat16, which is for the stock convolutions on a GPU or TPU
     config.rematerialise = config_dict.placeholder(bool)  # Less memory for more arithmetic. Unset: from 512 px.

@@ -13,4 +13,5 @@ def get_config(base: str = "paper") -> ConfigDict:
     config.sharing = "full"
     config.discriminator.count = 1
     config.loss.update(colour=False, ms_ssim=0.0, identity=0.0, keep=0.0, change=0.0, feedback=1.0)
+    config.loss.update(perceptual=0.0, self_similarity=0.0, moments=0.0)
     return config

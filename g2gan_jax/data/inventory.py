@@ -29,6 +29,7 @@ class Inventory:
         seen: The sketches of whatever a model has trained on, wherever those pictures are now.
         fixed_levels: Each domain's, if a model has them already.
         most_tested: No more test pictures than about this are looked at, and held out.
+        most_validating: Of each target's training pictures, a tenth up to so many are kept out of the batches.
     """
 
     listing: Listing
@@ -36,6 +37,7 @@ class Inventory:
     seen: np.ndarray | None = None
     fixed_levels: Sequence[Levels] | None = None
     most_tested: int | None = None
+    most_validating: int = 0
 
     @functools.cached_property
     def labels(self) -> np.ndarray:
@@ -59,6 +61,21 @@ class Inventory:
         pools = [train] if domains.attributes else self.by_domain(train)
         measured = [Levels.spanning([self.findings[i].levels for i in pool.tolist()]) for pool in pools]
         return tuple(self.fixed_levels or (measured * len(domains.names) if domains.attributes else measured))
+
+    @functools.cached_property
+    def validation(self) -> np.ndarray:
+        """They go by their pixels, so they stay the same, or nearly, when other pictures come or go."""
+        train = self.readable["train"]
+        if not self.most_validating:
+            return train[:0]
+        ordered = train[np.argsort([self.findings[i].digest for i in train.tolist()], stable=True)]
+        pools = [ordered[has[ordered]] for has in self.targets.values()]
+        return np.unique([i for pool in pools for i in pool[: min(self.most_validating, len(pool) // 10)]]).astype(int)
+
+    @functools.cached_property
+    def trained(self) -> np.ndarray:
+        """The training examples that batches are drawn from."""
+        return np.setdiff1d(self.readable["train"], self.validation)
 
     @functools.cached_property
     def tested(self) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 
 from g2gan_jax.data.inventory import Inventory
 from g2gan_jax.io.cores import available_cores
-from g2gan_jax.io.images import eight_bit
+from g2gan_jax.io.images import eight_bit, resize
 
 _PREFETCH_PIXELS = 2**24
 
@@ -23,8 +23,14 @@ class Sampling:
     batch_size: int
     num_steps: int
     balanced: bool
+    zoom_jitter: float
     crop: str
     flip: bool
+
+    @property
+    def largest_crop(self) -> int:
+        """The side, in a prepared picture, of a crop that is not enlarged."""
+        return int(self.image_size * self.zoom_jitter)
 
 
 def batches(
@@ -39,7 +45,7 @@ def batches(
     The pixels are uint8, or float32 if any domain is deep.
     With a `share` of (i, n), it reads only the i-th of each batch's n parts.
     """
-    train, labels = inventory.readable["train"], inventory.labels
+    train, labels = inventory.trained, inventory.labels
     balanced = sampling.balanced and not inventory.listing.domains.attributes
     pools = inventory.by_domain(train) if balanced else [train]
     seeds = np.random.SeedSequence(sampling.seed).generate_state(len(pools) + 1).tolist()
@@ -49,7 +55,8 @@ def batches(
 
     def load(index: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         place = (lambda spare: int(rng.integers(spare + 1))) if random_crop else _middle
-        pixels = inventory.as_seen(index, crop(read(index), size, place))
+        side = int(rng.integers(size, sampling.largest_crop + 1)) if sampling.zoom_jitter > 1 else size
+        pixels = square(inventory.as_seen(index, crop(read(index), side, place)), size)
         pixels = pixels.astype(np.float32) if deep else eight_bit(pixels)
         return pixels[:, ::-1] if flip and rng.random() < 0.5 else pixels, labels[index].astype(np.float32)
 
@@ -60,6 +67,10 @@ def batches(
     ahead = max(2 * batch, min(32, _PREFETCH_PIXELS // size**2))
     options = grain.ReadOptions(num_threads=min(available_cores(), 16, ahead), prefetch_buffer_size=ahead)
     return ours.to_iter_dataset(options).batch(batch)
+
+
+def square(pixels: np.ndarray, size: int) -> np.ndarray:
+    return pixels if len(pixels) == size else resize(pixels, (size, size))
 
 
 def _middle(spare: int) -> int:

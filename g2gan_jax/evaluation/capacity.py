@@ -15,7 +15,7 @@ def capacity_table(base: str, domains: int) -> Table:
         raise UserError(f"--num_domains must be from 2 to {_MAX_DOMAINS:,}, not {domains}.")
     if unset := unset_sizes(load_config(base)):
         raise UserError(
-            f"The config {base} leaves {', '.join(unset)} to the hardware. Give a config that sets them, "
+            f"The config {base} leaves {', '.join(unset)} to the time and the machine. Give a config that sets them, "
             "or start `g2gan train`, which prints its count."
         )
     configs = {"StarGAN": load_config(f"stargan:{base}")}

@@ -5,13 +5,12 @@ import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
-import huggingface_hub
 import numpy as np
 
 from g2gan_jax.errors import UserError
+from g2gan_jax.features.hub import FILE, address, fetch
 from g2gan_jax.io.tensors import read_tensors
 
-_FILE = "model.safetensors"
 _SUFFIXES = (".safetensors", ".pth", ".pt", ".bin")
 _REPOSITORIES = {"inception": "timm/inception_v3.tv_in1k", "dinov2": "facebook/dinov2-small"}
 _SIGNATURES = {
@@ -52,25 +51,17 @@ def read_given(paths: Sequence[Path]) -> dict[str, Weights]:
 
 def download(family: str) -> Weights:
     """The published weights. Once they are in Hugging Face's cache, no connection is made."""
-    repository = _REPOSITORIES[family]
-    path = huggingface_hub.try_to_load_from_cache(repository, _FILE)
-    if not isinstance(path, str):
-        print(f"Fetching {repository} from Hugging Face, once: about 90 MB.", flush=True)
-        try:
-            path = huggingface_hub.hf_hub_download(repository, _FILE)
-        except Exception as error:  # Its own errors, and those of whichever HTTP library it uses.
-            raise UserError(f"Cannot fetch {repository} ({type(error).__name__}).\n{_advice(family)}") from error
-    return _read(Path(path))
+    return _read(fetch(_REPOSITORIES[family], 90, _advice(family)))
 
 
 def _advice(*families: str) -> str:
-    addresses = "".join(f"  https://huggingface.co/{_REPOSITORIES[f]}/resolve/main/{_FILE}\n" for f in families)
+    addresses = "".join(f"  {address(_REPOSITORIES[f])}\n" for f in families)
     return f"On a machine with a connection, save\n{addresses}and name the file or its folder with --weights=PATH."
 
 
 def _is_wanted(file: Path) -> bool:
     """A copy of a repository holds the same weights in two forms. Hidden files are the file manager's."""
-    twin = file.name == "pytorch_model.bin" and file.with_name(_FILE).exists()
+    twin = file.name == "pytorch_model.bin" and file.with_name(FILE).exists()
     return file.suffix.lower() in _SUFFIXES and file.is_file() and not file.name.startswith(".") and not twin
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from g2gan_jax.io.images import resample, size_of
 
 _FLAT = 5.0**2  # A variance, in grey levels. Patterns fainter than this are not compared.
+_PLAIN_CHANGE = 10  # In grey levels.
 
 
 def carry_over(
@@ -24,6 +25,11 @@ def carry_over(
     offsets = after - share[..., None] * before
     for strength in strengths:
         yield _applied(picture, 1 + strength * (share - 1), strength * offsets)
+
+
+def is_style(before: np.ndarray, after: np.ndarray) -> bool:
+    """Whether most of a picture changed, and not only an object in it."""
+    return bool(np.median(np.abs(after.astype(np.float32) - before).mean(-1)) > _PLAIN_CHANGE)
 
 
 def _applied(picture: np.ndarray, gain: np.ndarray, offsets: np.ndarray) -> np.ndarray:

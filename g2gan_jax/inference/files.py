@@ -17,7 +17,7 @@ from tqdm import tqdm
 
 from g2gan_jax.domains import folder_name
 from g2gan_jax.errors import UserError
-from g2gan_jax.inference.model import Model, check_strengths
+from g2gan_jax.inference.model import Model, check_options
 from g2gan_jax.inference.names import output_names
 from g2gan_jax.io.cores import available_cores
 from g2gan_jax.io.decoding import decode
@@ -41,6 +41,7 @@ class Job:
     strengths: Sequence[float] = (1,)
     native: bool = False
     source: str | None = None
+    scale: int | None = None
 
     @property
     def names(self) -> list[str]:
@@ -54,7 +55,9 @@ class Job:
     def results(self, pixels: np.ndarray, suffix: str) -> Iterator[tuple[np.ndarray, bytes]]:
         """Each translation's pixels, and its file."""
         levels = (self.model.levels_of(target) for target in self.targets for _ in self.strengths)
-        for result in self.model.translations(pixels, self.targets, self.strengths, native=self.native):
+        for result in self.model.translations(
+            pixels, self.targets, self.strengths, native=self.native, scale=self.scale
+        ):
             yield result, encode(result, suffix, next(levels))
 
 
@@ -62,7 +65,7 @@ def translate_files(
     job: Job, inputs: Sequence[Path], output: Path, suffix: str, sheet: Path | None = None
 ) -> tuple[int, list[str]]:
     """Writes `output/<target>/<input's relative path>`. Returns how many inputs were done, and why others were not."""
-    check_strengths(job.strengths)
+    check_options(job.strengths, job.native, job.scale)
     folders, outputs = [output / folder_name(name) for name in job.names], Outputs(output, "--output")
     stems = output_names(inputs, [*folders, sheet] if sheet else folders)
     names = {path: stem.with_name(f"{stem.name}.{suffix}") for path, stem in stems.items()}

@@ -19,8 +19,8 @@ from PIL import Image
 
 from g2gan_jax.domains import Domains, Target
 from g2gan_jax.errors import UserError
-from g2gan_jax.inference.detail import carry_over
-from g2gan_jax.inference.sizes import canvas_size, working_size
+from g2gan_jax.inference.detail import carry_over, is_style
+from g2gan_jax.inference.sizes import canvas_size, style_scale, working_size
 from g2gan_jax.inference.source_levels import source_levels
 from g2gan_jax.io.decoding import decode
 from g2gan_jax.io.images import eight_bit, over_white, pixels_of, resize, size_of, with_alpha
@@ -31,7 +31,7 @@ from g2gan_jax.model.generators.base import Generator
 from g2gan_jax.model.weights import Params, run
 from g2gan_jax.ops.pixels import to_floats, to_pixels
 
-MAX_STRENGTH = 2
+MAX_STRENGTH, _SCALES = 2, range(16, 4097)
 _LARGE, _one_large_pass = 3 * 512 * 512, threading.Lock()  # Over so many values, a pass may take gigabytes.
 
 Picture = PathLike | Image.Image
@@ -83,7 +83,14 @@ class Model:
     @overload
     def translate(self, picture: list[Any] | tuple[Any, ...], to: Target, **options: Any) -> list[Any]: ...
     def translate(  # type: ignore[misc]
-        self, picture: Any, to: Target, *, strength: float = 1, native: bool = False, source: str | None = None
+        self,
+        picture: Any,
+        to: Target,
+        *,
+        strength: float = 1,
+        native: bool = False,
+        scale: int | None = None,
+        source: str | None = None,
     ) -> Any:
         """Translates into the domain `to`, and returns the input's own size and transparency.
 
@@ -94,12 +101,15 @@ class Model:
             to: A domain's name in any letter case, or a mix such as `{"spring": 0.3, "autumn": 0.7}`. For a model of
                 attributes, also such as `blond_hair+not_young`.
             strength: How much of the change to make: 0 returns the input, and above 1, up to 2, exaggerates.
-            native: Run on the input's own pixels, instead of at the scale that the model was trained at.
+            native: Run on the input's own pixels, instead of on a smaller copy.
+            scale: That copy's shorter side. Unset: the trained one, or a finer one for a style on a large picture.
             source: The domain in whose range a deep picture is read. Unset: the one that its values fit.
         """
 
         def result(raster: Raster, path: PathLike = "") -> np.ndarray:
-            return next(self.translations(self.pixels(raster, [to], source, path), [to], [strength], native=native))
+            return next(
+                self.translations(self.pixels(raster, [to], source, path), [to], [strength], native=native, scale=scale)
+            )
 
         def from_array(array: np.ndarray) -> np.ndarray:
             pixels = result(Raster.from_array(array))
@@ -108,7 +118,10 @@ class Model:
             return with_alpha(self.levels_of(to).from_pixels(pixels[..., :3]), pixels[..., 3:])
 
         if isinstance(picture, list | tuple):
-            return [self.translate(each, to, strength=strength, native=native, source=source) for each in picture]
+            return [
+                self.translate(each, to, strength=strength, native=native, scale=scale, source=source)
+                for each in picture
+            ]
         if isinstance(picture, np.ndarray | jax.Array):
             array = self._checked(np.asarray(picture))
             return np.stack([*map(from_array, array)]) if array.ndim == 4 else from_array(array)
@@ -137,16 +150,29 @@ class Model:
         return pixels_of(raster, levels)
 
     def translations(
-        self, pixels: np.ndarray, targets: Sequence[Target], strengths: Sequence[float], *, native: bool = False
+        self,
+        pixels: np.ndarray,
+        targets: Sequence[Target],
+        strengths: Sequence[float],
+        *,
+        native: bool = False,
+        scale: int | None = None,
     ) -> Iterator[np.ndarray]:
-        """A picture's pixels in each target, at each strength in turn. The network runs once for a target."""
-        check_strengths(strengths)
+        """A picture's pixels in each target, at each strength in turn. A strength needs no pass of its own."""
+        check_options(strengths, native, scale)
         seen = over_white(pixels)
-        before = seen if native else resize(seen, working_size(size_of(seen), self.scale, self.generator))
+        copy = functools.cache(lambda side: resize(seen, working_size(size_of(seen), side, self.generator)))
+        finer = self.scale if native or scale else style_scale(size_of(seen), self.scale, self.generator)
+
+        def translated(before: np.ndarray, label: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            with _one_large_pass if before.size > _LARGE else contextlib.nullcontext():
+                return before, self._natively(before, label) if native else self._as_it_is(before, label)
+
         for target in targets:
             _, label = self.labels.parse(target)
-            with _one_large_pass if before.size > _LARGE else contextlib.nullcontext():
-                after = self._natively(before, label) if native else self._as_it_is(before, label)
+            before, after = translated(seen if native else copy(scale or self.scale), label)
+            if finer > self.scale and is_style(before, after):
+                before, after = translated(copy(finer), label)
             if self.levels_of(target).deep or pixels.dtype != np.uint8:
                 yield from carry_over(pixels.astype(np.float32, copy=False), before, after, strengths)
             else:
@@ -174,7 +200,9 @@ class Model:
         return np.asarray(_run(self.generator, self.params, pixels, label, extent))
 
 
-def check_strengths(strengths: Sequence[float]) -> None:
+def check_options(strengths: Sequence[float], native: bool, scale: int | None) -> None:
+    if scale is not None and (native or not isinstance(scale, numbers.Integral) or scale not in _SCALES):
+        raise UserError(f"A scale must be a whole number from {_SCALES[0]} to {_SCALES[-1]}, and not come with native.")
     for strength in strengths:
         if not isinstance(strength, numbers.Real | jax.Array) or not 0 <= strength <= MAX_STRENGTH:
             raise UserError(f"A strength must be a number from 0 to {MAX_STRENGTH}, not {strength!r}.")

@@ -20,8 +20,9 @@ from g2gan_jax.io.storage import Location, PathLike, location, whole_file
 from g2gan_jax.io.tensors import encode_weights, read_weights
 from g2gan_jax.io.versioned import read_versioned
 from g2gan_jax.model.generators.base import Design
-from g2gan_jax.model.weights import FROZEN, Params, trained_shapes
+from g2gan_jax.model.weights import BACKBONE, FROZEN, Params, fresh, frozen_of
 from g2gan_jax.ops.compute import ComputeOptions, is_tuned
+from g2gan_jax.registry import GENERATORS
 
 FORMAT_VERSION = 2  # Format 1 has no levels, and no checksum or frozen weights.
 DESCRIPTION_FILE, WEIGHTS_FILE = "model.json", "model.safetensors"
@@ -116,8 +117,12 @@ def assemble(design: Design, params: Params, domains: Domains, scale: int, level
     ):
         raise ValueError(f"its width, blocks, halvings or scale are out of range: {design}, scale {scale!r}")
     generator = design.build(ComputeOptions(is_tuned("auto")))
+    if generator.uses_backbone and BACKBONE not in params.get(FROZEN, {}):
+        raise ValueError(f"it lacks the backbone, which its run keeps in {run_folder.FROZEN_FILE}")
     inputs = (jax.ShapeDtypeStruct(shape, jnp.float32) for shape in ((1, scale, scale, 3), (1, len(domains.names))))
-    wanted = traverse_util.flatten_dict(trained_shapes(generator, params.get(FROZEN, {}), *inputs), sep="/")
+    wanted = traverse_util.flatten_dict(
+        jax.eval_shape(lambda: fresh(generator, jax.random.key(0), params.get(FROZEN, {}), *inputs)), sep="/"
+    )
     for name in sorted({*wanted, *weights}):
         if name not in wanted or name not in weights or wanted[name].shape != weights[name].shape:
             raise ValueError(f"{name} does not fit the other layers")
@@ -134,15 +139,13 @@ def _read_model(folder: Location, workdir: "Location | None" = None) -> Model:
         raise UserError(f"Cannot read the model in {folder}: it has no {DESCRIPTION_FILE}. Copy it again.")
     design, domains, scale, levels = read_versioned(folder / DESCRIPTION_FILE, FORMAT_VERSION, _parse_description)
     params = read_weights(folder / WEIGHTS_FILE)
-    if (
-        workdir
-        and (path := workdir / run_folder.FROZEN_FILE).exists()
-        and "translator" in (frozen := read_weights(path))
-    ):
-        params[FROZEN] = frozen["translator"]
     try:
+        if workdir and (path := workdir / run_folder.FROZEN_FILE).exists():
+            uses_backbone = GENERATORS[design.architecture].uses_backbone
+            if frozen := frozen_of("translator", read_weights(path), uses_backbone=uses_backbone):
+                params[FROZEN] = frozen
         return assemble(design, params, domains, scale, levels)
-    except (ValueError, TypeError, errors.FlaxError) as error:
+    except (ValueError, TypeError, KeyError, errors.FlaxError) as error:
         advice = "" if isinstance(error, UserError) else ". Copy it again."
         raise UserError(f"Cannot read the model in {folder}: {error}{advice}") from error
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import flax.linen as nn
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from g2gan_jax.ops.convolutions import convolve, normal_weights
@@ -35,8 +36,25 @@ def downsample(module: Any, level: int, x: jax.Array, *, centred: bool = False) 
     return convolve(x, weights, module.compute, stride=2)
 
 
+def dense(module: nn.Module, name: str, x: jax.Array, outputs: int, gain: float = RELU_GAIN) -> jax.Array:
+    """A 1x1 layer."""
+    weights = kernel(module, name, x.shape[-1], outputs, gain=gain)
+    return (x.reshape(-1, x.shape[-1]) @ weights).reshape(*x.shape[:-1], outputs)
+
+
+def film(module: nn.Module, name: str, x: jax.Array, labels: jax.Array) -> jax.Array:
+    """Feature-wise linear modulation: the label sets each channel's scale and offset."""
+    channels, zeros = x.shape[-1], nn.initializers.zeros
+    by_label, spread = (labels.shape[-1], channels), functools.partial(normal_weights, deviation=0.3)
+    scale = 1 + module.param(f"{name}_scale", zeros, (channels,))
+    scale += labels @ module.param(f"{name}_label_scale", zeros, by_label)
+    offset = module.param(f"{name}_offset", zeros, (channels,))
+    offset += labels @ module.param(f"{name}_label_offset", spread, by_label)
+    return x * scale[:, None, None] + offset[:, None, None]
+
+
 def pixel_norm(x: jax.Array) -> jax.Array:
-    return x * jax.lax.rsqrt(jax.numpy.square(x).mean(-1, keepdims=True) + 0.01)
+    return x * jax.lax.rsqrt(jnp.square(x).mean(-1, keepdims=True) + 0.01)
 
 
 def activate(x: jax.Array) -> jax.Array:

@@ -1,4 +1,7 @@
-"""The paper's five losses, and two more. Images are NHWC in [-1, 1]; each loss is a mean over the batch."""
+"""The paper's five losses, and some more. Images are NHWC in [-1, 1]; each loss is a mean over the batch.
+
+Where a loss takes `weights`, they are one for each picture.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -8,8 +11,10 @@ import jax.numpy as jnp
 import optax
 
 from g2gan_jax.ops.ms_ssim import ms_ssim
+from g2gan_jax.ops.pooling import downsample
 
 _FAINT = 0.03  # About four grey levels.
+_MOST_PLACES = 32 * 32
 
 
 class Verdict(NamedTuple):
@@ -40,7 +45,14 @@ def adversarial(verdicts: Sequence[Verdict], cost: Cost, heads: jax.Array) -> ja
     return errors.mean(-1, where=heads > 0).mean()
 
 
-def classification(verdicts: Sequence[Verdict], labels: jax.Array, *, several: bool = False) -> jax.Array:
+def groups(labels: jax.Array, *, several: bool) -> jax.Array:
+    """(N, groups): a picture is of its domain's group, or with `several` attributes, of one side of each."""
+    return jnp.concatenate([labels, 1 - labels], -1) if several else labels
+
+
+def classification(
+    verdicts: Sequence[Verdict], labels: jax.Array, *, several: bool = False, weights: jax.Array | float = 1
+) -> jax.Array:
     """One term of Eq. 7: the cross-entropy of D_c with the label vectors, averaged over the verdicts.
 
     Where a picture can have `several` attributes, each has a sigmoid of its own, and their cross-entropies are summed.
@@ -48,8 +60,10 @@ def classification(verdicts: Sequence[Verdict], labels: jax.Array, *, several: b
 
     def cross_entropy(logits: jax.Array) -> jax.Array:
         if several:
-            return optax.sigmoid_binary_cross_entropy(logits, labels[:, None, None]).sum(-1).mean()
-        return optax.softmax_cross_entropy(logits, labels[:, None, None]).mean()
+            each = optax.sigmoid_binary_cross_entropy(logits, labels[:, None, None]).sum(-1)
+        else:
+            each = optax.softmax_cross_entropy(logits, labels[:, None, None])
+        return (each.mean((1, 2)) * weights).mean()
 
     return jnp.stack([cross_entropy(verdict.logits) for verdict in verdicts]).mean()
 
@@ -74,6 +88,29 @@ def keep(fake: jax.Array, images: jax.Array, own: jax.Array) -> jax.Array:
     return (jnp.abs(fake - images).mean((1, 2, 3)) * own).mean()
 
 
-def change(fake: jax.Array, images: jax.Array) -> jax.Array:
+def change(fake: jax.Array, images: jax.Array, weights: jax.Array) -> jax.Array:
     """Grows with the logarithm of each pixel's change, so a faint one everywhere costs more than a bold local one."""
-    return jnp.log1p(jnp.abs(fake - images).mean(-1) / _FAINT).mean()
+    return (jnp.log1p(jnp.abs(fake - images).mean(-1) / _FAINT).mean((1, 2)) * weights).mean()
+
+
+def perceptual(fake: jax.Array, real: jax.Array, weights: jax.Array) -> jax.Array:
+    """One minus the correlation of two feature maps. What changes alike everywhere, such as a style, costs nothing."""
+    fake, real = ((x - x.mean((1, 2), keepdims=True)).reshape(len(x), -1) for x in (fake, real))
+    return (optax.cosine_distance(fake, real, epsilon=1e-2) * weights).mean()
+
+
+def self_similarity(fake: jax.Array, real: jax.Array) -> jax.Array:
+    """Compares, between two feature maps, how alike each pair of places is (Kolkin et al., 2019).
+
+    It holds a picture's layout in place, whatever each region has become.
+    """
+
+    def likenesses(features: jax.Array) -> jax.Array:
+        while features.shape[1] * features.shape[2] > _MOST_PLACES:
+            features = downsample(features)
+        places = features.reshape(len(features), -1, features.shape[-1])
+        places -= places.mean(1, keepdims=True)
+        places *= jax.lax.rsqrt(jnp.square(places).sum(-1, keepdims=True) + 1e-2)
+        return places @ places.mT
+
+    return absolute_error(likenesses(fake), likenesses(real))

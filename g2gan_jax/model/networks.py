@@ -1,6 +1,7 @@
 """The networks of a config, and which weights each of them uses."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -12,14 +13,22 @@ from ml_collections import ConfigDict
 from g2gan_jax.config import BUILT_IN_LOSSES
 from g2gan_jax.domains import Domains
 from g2gan_jax.errors import UserError
+from g2gan_jax.features import backbone
 from g2gan_jax.model.discriminators.base import MultiScale
 from g2gan_jax.model.generators.base import Design, Generator
 from g2gan_jax.model.losses import Verdict
-from g2gan_jax.model.weights import FROZEN, Params, as_params, fresh, run
+from g2gan_jax.model.weights import BACKBONE, FROZEN, Params, as_params, fresh, frozen_of, run
 from g2gan_jax.ops.compute import ComputeOptions
 from g2gan_jax.registry import DISCRIMINATORS, LOSSES
 
 _OWN_PARTS = {"none": ("encoder", "decoder"), "partial": ("decoder",), "full": ()}  # The reconstructor's, by sharing.
+
+
+class Seen(NamedTuple):
+    """Images with their features in the backbone, if the run has one. It runs once for all that use it."""
+
+    images: jax.Array
+    features: backbone.Features = ()
 
 
 class LossInputs(NamedTuple):
@@ -57,7 +66,7 @@ class Networks:
     update.
 
     Attributes:
-        frozen: The weights that do not train, by the name of the network or loss that has them.
+        frozen: The weights that do not train, by the name of the network or loss that has them, and the `backbone`.
     """
 
     translator: Generator
@@ -93,19 +102,28 @@ class Networks:
             size,
         )
 
+    @property
+    def use_backbone(self) -> bool:
+        return any(
+            each.uses_backbone for each in (self.translator, self.reconstructor, self.discriminator.architecture)
+        )
+
     def init(self, key: jax.Array) -> tuple[Params, Params, Params]:
         """Fresh weights: the generators', the discriminator's, and the frozen ones."""
         images = jax.ShapeDtypeStruct((1, self.image_size, self.image_size, 3), jnp.float32)
         labels = jax.ShapeDtypeStruct((1, len(self.domains.names)), jnp.float32)
         keys, own = jax.random.split(key, 3), _OWN_PARTS[self.sharing]
+        seen = jax.eval_shape(self.see, images)
         weights = {
-            "translator": fresh(self.translator, keys[0], images, labels),
-            "reconstructor": fresh(self.reconstructor, keys[1], images, labels) if own else {},
-            "discriminator": fresh(self.discriminator, keys[2], images),
+            "translator": fresh(self.translator, keys[0], self.frozen, images, labels, None, seen.features),
+            "reconstructor": fresh(self.reconstructor, keys[1], self.frozen, images, labels, None, seen.features)
+            if own
+            else {},
+            "discriminator": fresh(self.discriminator, keys[2], {}, *self._discriminator_inputs(seen)),
         }
         of_losses = jax.jit(self._init_losses)(jax.random.fold_in(key, 3), weights["translator"]) if self.losses else {}
         weights |= {f"loss_{name}": each for name, each in of_losses.items()}
-        frozen = {name: each.pop(FROZEN) for name, each in weights.items() if FROZEN in each}
+        frozen = self.frozen | {name: each.pop(FROZEN) for name, each in weights.items() if FROZEN in each}
         reconstructor = {part: each for part, each in weights["reconstructor"].items() if part in own}
         generators = {"translator": weights["translator"], "reconstructor": reconstructor}
         if trained := {name: each for name, each in of_losses.items() if each}:
@@ -124,22 +142,32 @@ class Networks:
 
     def whole(self, name: str, params: Params) -> Params:
         """A network's trained weights together with its frozen ones."""
-        return params | {FROZEN: self.frozen[name]} if name in self.frozen else params
+        generator = {"translator": self.translator, "reconstructor": self.reconstructor}.get(name)
+        frozen = frozen_of(name, self.frozen, uses_backbone=bool(generator and generator.uses_backbone))
+        return params | {FROZEN: params.get(FROZEN, {}) | frozen} if frozen else params
 
-    def translate(self, generators: Params, images: jax.Array, labels: jax.Array) -> jax.Array:
-        return run(self.translator, self.whole("translator", generators["translator"]), images, labels)
+    def see(self, images: jax.Array) -> Seen:
+        return Seen(images, backbone.features(self.frozen[BACKBONE], images) if BACKBONE in self.frozen else ())
+
+    def translate(
+        self, generators: Params, images: jax.Array, labels: jax.Array, features: backbone.Features = ()
+    ) -> jax.Array:
+        return run(self.translator, self.whole("translator", generators["translator"]), images, labels, None, features)
 
     def encode(self, generators: Params, images: jax.Array, labels: jax.Array) -> list[jax.Array]:
         params = self.whole("translator", generators["translator"])
         return run(self.translator, params, images, labels, encode_only=True)
 
-    def reconstruct(self, generators: Params, images: jax.Array, labels: jax.Array) -> jax.Array:
+    def reconstruct(
+        self, generators: Params, images: jax.Array, labels: jax.Array, features: backbone.Features = ()
+    ) -> jax.Array:
         params = generators["translator"] | generators["reconstructor"]
         owner = "translator" if self.sharing == "full" else "reconstructor"
-        return run(self.reconstructor, self.whole(owner, params), images, labels)
+        return run(self.reconstructor, self.whole(owner, params), images, labels, None, features)
 
-    def discriminate(self, params: Params, images: jax.Array) -> list[Verdict]:
-        return run(self.discriminator, self.whole("discriminator", params), images)
+    def discriminate(self, params: Params, images: jax.Array, features: backbone.Features = ()) -> list[Verdict]:
+        inputs = self._discriminator_inputs(Seen(images, features))
+        return run(self.discriminator, self.whole("discriminator", params), *inputs)
 
     def registered_losses(self, generators: Params, inputs: LossInputs) -> dict[str, jax.Array]:
         params = generators.get("losses", {})
@@ -151,10 +179,13 @@ class Networks:
             raise UserError(f"The loss {wrong[0]} must return one number: its mean over the batch.")
         return terms
 
-    def _init_losses(self, key: jax.Array, translator: Params) -> dict[str, Params]:
-        def encode(images: jax.Array, labels: jax.Array) -> Any:
-            return run(self.translator, translator, images, labels, encode_only=True)
+    def _discriminator_inputs(self, seen: Seen) -> tuple[Any, ...]:
+        if not self.discriminator.architecture.uses_backbone:
+            return (seen.images,)
+        return seen if seen.features else self.see(seen.images)
 
+    def _init_losses(self, key: jax.Array, translator: Params) -> dict[str, Params]:
+        encode = functools.partial(self.encode, {"translator": translator})
         images, labels = jnp.zeros((1, self.image_size, self.image_size, 3)), jnp.zeros((1, len(self.domains.names)))
         inputs = LossInputs(images, images, images, labels, labels, key[None], encode)
         return {name: as_params(loss.init(key, inputs)) for name, loss in self.losses.items()}

@@ -5,31 +5,33 @@ from typing import Any
 
 import flax.linen as nn
 import jax
+from flax.core.partial_eval import lazy_init
 
 from g2gan_jax.errors import UserError
 from g2gan_jax.ops.compute import ComputeOptions
 
 Params = dict[str, Any]
-FROZEN = "frozen"
+FROZEN, BACKBONE = "frozen", "backbone"
 
 
 def run(network: nn.Module, params: Params, *inputs: Any, **options: Any) -> Any:
     return network.apply({"params": params, FROZEN: params.get(FROZEN, {})}, *inputs, **options)
 
 
-def fresh(network: nn.Module, key: jax.Array, *inputs: jax.ShapeDtypeStruct) -> Params:
-    """Random weights."""
-    return as_params(_stock(network).lazy_init(key, *inputs))
+def fresh(network: nn.Module, key: jax.Array, frozen: Params, *inputs: Any) -> Params:
+    """Random weights, from the inputs' shapes. It makes only the frozen ones that it is not given."""
+
+    def init(key: jax.Array, *inputs: Any) -> Any:
+        return _stock(network).apply({FROZEN: frozen}, *inputs, rngs=key, mutable=nn.DenyList("intermediates"))[1]
+
+    made = as_params(lazy_init(init)(key, *inputs))
+    own = {name: each for name, each in made.pop(FROZEN, {}).items() if name not in frozen}
+    return made | {FROZEN: own} if own else made
 
 
-def trained_shapes(network: nn.Module, frozen: Params, *inputs: jax.ShapeDtypeStruct) -> Params:
-    """The shapes of the weights that train. It is given the frozen ones, so it does not fetch them."""
-
-    def init(frozen: Params, *inputs: jax.Array) -> Params:
-        _, made = _stock(network).apply({FROZEN: frozen}, *inputs, rngs=jax.random.key(0), mutable="params")
-        return made["params"]
-
-    return jax.eval_shape(init, frozen, *inputs)
+def frozen_of(name: str, frozen: Params, *, uses_backbone: bool) -> Params:
+    """One network's, from a run's frozen weights, which have the backbone once."""
+    return frozen.get(name, {}) | ({BACKBONE: frozen[BACKBONE]} if uses_backbone and BACKBONE in frozen else {})
 
 
 def as_params(variables: Mapping[str, Any]) -> Params:

@@ -8,9 +8,11 @@ import math
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from g2gan_jax.ops import winograd
 from g2gan_jax.ops.compute import ComputeOptions
+from g2gan_jax.ops.pooling import pad_edges
 
 
 def normal_weights(key: jax.Array, shape: tuple[int, ...], deviation: float = 0.02) -> jax.Array:
@@ -44,12 +46,29 @@ def upsample_and_convolve(images: jax.Array, kernel: jax.Array, compute: Compute
     return convolve_transposed(images, rows[:, 1:] + rows[:, :-1], compute)
 
 
+def convolve_edges(images: jax.Array, kernel: jax.Array, compute: ComputeOptions, stride: int = 1) -> jax.Array:
+    """A 3x3 or 4x4 `convolve` that repeats the edges as padding, so the network cannot tell where a picture ends."""
+    padded = pad_edges(images)
+    if compute.tuned:
+        return winograd.convolve(padded, kernel, stride, 0)
+    return _stock(*_rounded(padded, kernel, compute), stride, 0).astype(images.dtype)
+
+
+def upsample_and_convolve_edges(images: jax.Array, kernel: jax.Array, compute: ComputeOptions) -> jax.Array:
+    """Nearest-neighbour upsampling and then a 3x3 `convolve_edges`, as one layer with outputs for each 2x2 pixels."""
+    taps = np.array([[[1, 0, 0], [0, 1, 1], [0, 0, 0]], [[0, 0, 0], [1, 1, 0], [0, 0, 1]]], np.float32)
+    folded = jnp.einsum("yxio,aYy,bXx->YXiabo", kernel, taps, taps).reshape(3, 3, kernel.shape[2], -1)
+    batch, height, width, _ = images.shape
+    cells = convolve_edges(images, folded, compute).reshape(batch, height, width, 2, 2, -1)
+    return cells.swapaxes(2, 3).reshape(batch, 2 * height, 2 * width, -1)
+
+
 def _rounded(images: jax.Array, kernel: jax.Array, compute: ComputeOptions) -> tuple[jax.Array, jax.Array]:
     return (images.astype(jnp.bfloat16), kernel.astype(jnp.bfloat16)) if compute.bfloat16 else (images, kernel)
 
 
-def _stock(images: jax.Array, kernel: jax.Array, stride: int = 1) -> jax.Array:
-    pad = (kernel.shape[0] - 1) // 2
+def _stock(images: jax.Array, kernel: jax.Array, stride: int = 1, pad: int | None = None) -> jax.Array:
+    pad = (kernel.shape[0] - 1) // 2 if pad is None else pad
     return jax.lax.conv_general_dilated(
         images, kernel, (stride, stride), ((pad, pad), (pad, pad)), dimension_numbers=("NHWC", "HWIO", "NHWC")
     )

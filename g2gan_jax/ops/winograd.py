@@ -30,10 +30,10 @@ _TILES = {
 }
 
 
-@functools.partial(jax.jit, static_argnums=2)  # Layers of one shape are then traced only once.
-def convolve(images: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
-    """A 3x3 stride-1 or 4x4 stride-2 convolution with one pixel of zero padding."""
-    chosen = _plan_for_layer(len(images), images.shape[1:3], kernel.shape, stride)
+@functools.partial(jax.jit, static_argnums=(2, 3))  # Layers of one shape are then traced only once.
+def convolve(images: jax.Array, kernel: jax.Array, stride: int, pad: int = 1) -> jax.Array:
+    """A 3x3 stride-1 or 4x4 stride-2 convolution with `pad` pixels of zeros around it."""
+    chosen = _plan_for_layer(len(images), images.shape[1:3], kernel.shape, stride, pad)
     return chosen.convolve(images, chosen.filters(kernel))
 
 
@@ -90,12 +90,12 @@ def _along(size: int, side: int, padding: int, outputs: int, stride: int) -> tup
     return *axes, [np.linalg.inv(evaluate(cells)).T, evaluate(side // depth), evaluate(outputs).T]
 
 
-def _plan_for_layer(batch: int, image: Pair, kernel: tuple[int, ...], stride: int) -> Plan:
+def _plan_for_layer(batch: int, image: Pair, kernel: tuple[int, ...], stride: int, pad: int = 1) -> Plan:
     side = kernel[0]
-    pixels = batch * math.prod((n + 2 - side) // stride + 1 for n in image)
+    pixels = batch * math.prod((n + 2 * pad - side) // stride + 1 for n in image)
     tiles = next(tiles for most, tiles in _TILES.items() if math.prod(kernel) <= most)
     outputs = next((tile for tile, least in tiles.items() if pixels >= least * stride * math.prod(tile)), (1, 1))
-    return plan(image, (side, side), (1, 1), outputs, stride)
+    return plan(image, (side, side), (pad, pad), outputs, stride)
 
 
 def _multiply(tiles: jax.Array, filters: jax.Array) -> jax.Array:

@@ -20,8 +20,8 @@ PICTURE = "seasons.png"
 
 
 def demo_config() -> ConfigDict:
-    """The default recipe, with what docs/recipe.md advises for flat drawings."""
-    config = load_config("fast")
+    """The recipe that needs no download, with what docs/recipe.md advises for flat drawings."""
+    config = load_config("scratch")
     config.discriminator.noise = 0.1
     config.loss.feedback = 0.5
     config.image_size = SIZE

@@ -14,6 +14,7 @@ from g2gan_jax.model.networks import Networks
 from g2gan_jax.runtime import cluster
 from g2gan_jax.training.image_buffer import ImageBuffer
 from g2gan_jax.training.objectives import Losses
+from g2gan_jax.training.optimizers import Length
 from g2gan_jax.training.state import State
 from g2gan_jax.training.step import AXIS, mean_over_devices, train_step
 
@@ -28,6 +29,21 @@ class Work(NamedTuple):
     pixels: jax.Array  # (devices, steps, batch, S, S, 3)
     labels: jax.Array  # (devices, steps, batch, m)
     taken: jax.Array  # How many of the steps to take.
+
+
+class Orders(NamedTuple):
+    """What may change from one dispatch to the next. Each array has a leading axis of devices."""
+
+    stop: Any
+    length: Length
+
+
+@functools.lru_cache(maxsize=4)
+def orders(stop: bool, length: Length) -> Orders:
+    devices = jax.local_device_count()
+    return cluster.place_shares(
+        Orders(np.full(devices, stop, "f"), Length(*(np.full(devices, n, "i") for n in length)))
+    )
 
 
 def steps_per_dispatch(config: ConfigDict) -> int:
@@ -51,10 +67,11 @@ def compiled_steps(networks: Networks, config: ConfigDict, *inputs: Any) -> Any:
 
 
 def _steps(
-    networks: Networks, config: ConfigDict, state: State, buffer: ImageBuffer, work: Work, stop: jax.Array
+    networks: Networks, config: ConfigDict, state: State, buffer: ImageBuffer, work: Work, orders: Orders
 ) -> tuple[State, ImageBuffer, Losses, jax.Array]:
     """Also returns each step's mean losses, and whether any device was told to `stop`."""
-    step = jax.jit(functools.partial(train_step, networks, config), inline=True)  # So that it is traced only once.
+    traced_once = jax.jit(functools.partial(train_step, networks, config), inline=True)
+    step = functools.partial(traced_once, orders.length)
 
     def advance(i: Any, carried: tuple[State, ImageBuffer, Losses]) -> tuple[State, ImageBuffer, Losses]:
         state, buffer, losses = step(*carried[:2], work.pixels[i], work.labels[i])
@@ -65,7 +82,7 @@ def _steps(
     state, buffer, losses = (
         advance(0, start) if len(work.pixels) == 1 else jax.lax.fori_loop(0, work.taken, advance, start)
     )
-    losses, stop = mean_over_devices((losses, stop))
+    losses, stop = mean_over_devices((losses, orders.stop))
     return state, buffer, losses, stop > 0
 
 
@@ -74,11 +91,13 @@ def dispatches(
 ) -> Iterator[tuple[int, Work]]:
     """This process's batches from `step` on, gathered on the devices, each time with the step that they lead to.
 
-    A dispatch ends early where the run logs, samples or saves.
+    A dispatch ends early where the run logs, samples, saves or ends. The config's `num_steps` may change meanwhile.
     """
     most, devices = steps_per_dispatch(config), jax.local_device_count()
     intervals = config.log_every_steps, config.sample_every_steps, config.checkpoint_every_steps
-    while taken := list(itertools.islice(batches, min(most, *(every - step % every for every in intervals)))):
+    while step < config.num_steps:
+        count = min(most, config.num_steps - step, *(every - step % every for every in intervals))
+        taken = list(itertools.islice(batches, count))
         step += len(taken)
         padded = zip(*taken, *[taken[-1]] * (most - len(taken)), strict=True)
         pixels, labels = (np.stack([x.reshape(devices, -1, *x.shape[1:]) for x in each], 1) for each in padded)

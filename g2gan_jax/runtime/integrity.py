@@ -46,11 +46,12 @@ def _damage(workdir: Location, step: int) -> str | None:
         return "it lacks the mark of a finished save"
     if (folder / checkpoints.CHECKSUMS_FILE).exists():
         return checkpoints.changed_file(folder)
-    # Format 1 and buckets have no checksums. All of it must be readable, and its two copies of the translator equal.
+    # Format 1 and buckets have no checksums. All of it must be readable, and in format 1, the model's weights,
+    # which have none either, must be those in the state.
     try:
         tree = checkpoints.restore(workdir, step)
         model = read_weights(folder / run_folder.MODEL_FOLDER / WEIGHTS_FILE)
-        translator = tree.get("ema") or tree.get("averaged") or tree["generators"]["translator"]
+        translator = model if "ema" in tree else tree["averaged"] or tree["generators"]["translator"]
         agree = all(jax.tree.leaves(jax.tree.map(np.array_equal, model, translator)))
     except (ValueError, KeyError):
         return "a file is missing or cut short"

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import jax
@@ -11,6 +11,7 @@ import numpy as np
 
 from g2gan_jax.config import shorter_side
 from g2gan_jax.errors import DivergedError, storage_errors
+from g2gan_jax.evaluation.held_out import SCORE
 from g2gan_jax.inference.model import Model
 from g2gan_jax.inference.saved import write_checkpoint_model
 from g2gan_jax.io.run_folder import Record, latest_step
@@ -18,12 +19,16 @@ from g2gan_jax.io.storage import Location
 from g2gan_jax.model.networks import Networks
 from g2gan_jax.runtime import checkpoints, cluster
 from g2gan_jax.runtime.claim import Signature
-from g2gan_jax.runtime.dispatch import compiled_steps, dispatches
+from g2gan_jax.runtime.dispatch import compiled_steps, dispatches, orders
 from g2gan_jax.runtime.interrupts import deferred_interrupts
 from g2gan_jax.runtime.memory import release_freed_memory
+from g2gan_jax.runtime.pace import Pace
 from g2gan_jax.runtime.saved_state import as_checkpoint, starting_state, state_shapes
+from g2gan_jax.runtime.selection import Selection
 from g2gan_jax.runtime.summaries import Summaries
+from g2gan_jax.runtime.watch import Watch
 from g2gan_jax.training.objectives import Losses
+from g2gan_jax.training.optimizers import Length
 from g2gan_jax.training.state import State
 
 
@@ -34,36 +39,40 @@ def run_steps(
     signature: Signature,
     first_step: int,
     batches: Iterator[tuple[np.ndarray, np.ndarray]],
-    sample_inputs: np.ndarray,
-    held_out_score: Callable[[Model], dict[str, float]],
+    watch: Watch,
+    pace: Pace | None,
 ) -> None:
-    """Trains from the checkpoint at `first_step`, or from the start at 0, until the batches end or a signal comes."""
+    """Trains from the checkpoint at `first_step`, or from the start at 0, until the run ends or a signal comes."""
     config = record.config
     queue = dispatches(batches, config, first_step)
     upcoming = next(queue, None)
     assert upcoming
-    orders = [cluster.place_shares(np.full(jax.local_device_count(), stop, np.float32)) for stop in (False, True)]
     print("Compiling the step...", flush=True)
     with cluster.together(), ThreadPoolExecutor(1) as meanwhile:
         shapes = state_shapes(config, networks)
         start = meanwhile.submit(starting_state, config, networks, workdir, first_step, shapes)
         inputs = shapes if jax.process_count() == 1 else start.result()  # Across processes, pmap needs real arrays.
-        train_steps = compiled_steps(networks, config, *inputs, upcoming[1], orders[0])
+        train_steps = compiled_steps(networks, config, *inputs, upcoming[1], orders(False, Length.from_config(config)))
         state, buffers = start.result()
     release_freed_memory()
 
     with deferred_interrupts() as interrupts, contextlib.ExitStack() as stack:
-        summaries = None
+        summaries = selection = None
         if cluster.is_leader():
             summaries = stack.enter_context(contextlib.closing(Summaries(workdir, first_step, config)))
+            selection = Selection(workdir, first_step) if watch.selects else None
         step = first_step
         while upcoming:
             before, (step, work) = step, upcoming
             # A signal reaches the other processes inside the step, so that all stop at the same one.
-            state, buffers, losses, stopping = train_steps(state, buffers, work, orders[bool(interrupts)])
+            state, buffers, losses, stopping = train_steps(
+                state, buffers, work, orders(bool(interrupts), Length.from_config(config))
+            )
             upcoming = next(queue, None)  # While the devices are busy.
             losses, stopping = jax.device_get((losses, stopping))
             each_step = _finite(workdir, range(before + 1, step + 1), losses)
+            if pace and upcoming:
+                pace.update(step, upcoming[0], final=bool(stopping))
 
             last = step == config.num_steps
             save = last or stopping or step % config.checkpoint_every_steps == 0
@@ -73,16 +82,28 @@ def run_steps(
                 model = _model(record, networks, state)
             if summaries:
                 summaries.count(step, each_step)
+                scores = watch.score(model) if sample else {}
                 if sample:
                     with _unless_storage_fails():
-                        summaries.sample(step, model, sample_inputs)
+                        summaries.sample(step, model, watch.sample_inputs)
                 with _unless_storage_fails():
                     if sample or stopping or step % config.log_every_steps == 0:
-                        summaries.log(step, held_out_score(model) if sample else {})
+                        summaries.log(step, scores)
                     if save or sample:
                         summaries.flush()
+                if selection and scores:
+                    selection.note(step, scores[SCORE], model)
             if save:
-                _save(workdir, step, as_checkpoint(state, buffers), model, config.keep_checkpoints)
+                with cluster.together():
+                    if pace and cluster.is_leader():
+                        record.write(workdir)  # With the number of steps as it now stands.
+                _save(
+                    workdir,
+                    step,
+                    as_checkpoint(state, buffers),
+                    selection.choose(model) if selection else model,
+                    config.keep_checkpoints,
+                )
             if stopping and not last:
                 print(f"\nStopped and saved at step {step:,}. Run the same command again to resume.", flush=True)
                 interrupts.append(signal.SIGTERM)  # Also where none came: a scheduler must not take it for finished.

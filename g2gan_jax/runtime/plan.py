@@ -10,16 +10,22 @@ from g2gan_jax.data.layouts.listing import Listing
 from g2gan_jax.errors import UserError
 from g2gan_jax.io.run_folder import Record
 from g2gan_jax.io.storage import Location
-from g2gan_jax.runtime.sizing import suited_to_hardware
+from g2gan_jax.runtime.pace import UNSETTLED
+from g2gan_jax.runtime.sizing import DEFAULT_MINUTES, sizes_for
 from g2gan_jax.training.optimizers import learning_rates
 
 _LENGTH_KEYS = {"num_steps", "num_epochs"}
 
 
-def settle(config: ConfigDict, listing: Listing, devices: int, previous: Record | None) -> ConfigDict:
-    """A copy of the config with its sizes, rates, batch and steps filled in, as the run has them if it has begun."""
+def settle(
+    config: ConfigDict, listing: Listing, devices: int, previous: Record | None, seconds: float, extend: bool = False
+) -> ConfigDict:
+    """A copy of the config with its sizes, rates, batch and steps filled in, as the run has them if it has begun.
+
+    `seconds` is what the machine's probe took. The steps of a run that goes by its minutes are `UNSETTLED`.
+    """
     config = copy.deepcopy(config)
-    _fill_sizes(config, listing, previous)
+    _fill_sizes(config, listing, previous, seconds)
     given, fixed = flatten(config.to_dict()), flatten(previous.config.to_dict()) if previous else {}
     rates = learning_rates(config)
     config.update_from_flattened_dict({key: fixed.get(key, rate) for key, rate in rates.items() if given[key] is None})
@@ -30,25 +36,35 @@ def settle(config: ConfigDict, listing: Listing, devices: int, previous: Record 
             f"The batch of {config.batch_size} does not divide among {devices} devices. Use a number of devices that "
             f"divides it{'' if previous else ', or another --config.batch_size'}."
         )
-    if config.num_steps is None and previous and config.num_epochs == previous.config.num_epochs:
-        config.num_steps = previous.config.num_steps
-    elif config.num_steps is None:
-        config.num_steps = math.ceil(config.num_epochs * listing.count_training() / config.batch_size)
+    if config.num_steps is None:
+        config.num_steps = _steps(config, listing, previous, extend)
     return config
 
 
-def _fill_sizes(config: ConfigDict, listing: Listing, previous: Record | None) -> None:
+def _steps(config: ConfigDict, listing: Listing, previous: Record | None, extend: bool) -> int:
+    if previous and config.num_epochs == previous.config.num_epochs and not (extend and config.minutes):
+        return previous.config.num_steps
+    if config.minutes is None and config.num_epochs is not None:
+        return math.ceil(config.num_epochs * listing.count_training() / config.batch_size)
+    if config.minutes is None:
+        config.minutes = DEFAULT_MINUTES
+        print(f"No length was given, so the run takes {DEFAULT_MINUTES:g} minutes. Choose another with --minutes.")
+    return UNSETTLED
+
+
+def _fill_sizes(config: ConfigDict, listing: Listing, previous: Record | None, seconds: float) -> None:
     if config.sharing != "none":  # One width then stands for both.
         config.translator.width = config.translator.width or config.reconstructor.width
-    unset = unset_sizes(config)
-    if config.num_epochs is None and config.num_steps is None:
-        unset.append("num_steps")
-    if unset:
-        values = flatten(previous.config.to_dict()) if previous else suited_to_hardware(listing)
+    if unset := unset_sizes(config):
+        values = (
+            flatten(previous.config.to_dict())
+            if previous
+            else sizes_for(config.minutes or DEFAULT_MINUTES, seconds, listing)
+        )
         config.update_from_flattened_dict({key: values[key] for key in unset})
         check(config)
         if not previous:
-            print(f"Chosen for this machine: {' '.join(f'--config.{key}={values[key]}' for key in unset)}")
+            print(f"Chosen for this time and machine: {' '.join(f'--config.{key}={values[key]}' for key in unset)}")
     config.reconstructor.update({k: v for k, v in config.translator.items() if config.reconstructor[k] is None})
 
 

@@ -3,38 +3,46 @@
 import contextlib
 import functools
 import shlex
+import time
 from collections.abc import Callable
 
 import jax
 import numpy as np
 from ml_collections import ConfigDict
 
-from g2gan_jax.config import check, complete, flatten, part_of, shorter_side
+from g2gan_jax.config import check, complete, flatten, part_of, prepared_side, unset_sizes
 from g2gan_jax.data.cache import prepared_pictures
-from g2gan_jax.data.inventory import Inventory
-from g2gan_jax.data.pipeline import Sampling, batches, crop
+from g2gan_jax.data.inventory import Inventory, evenly
+from g2gan_jax.data.pipeline import Sampling, batches, crop, square
 from g2gan_jax.data.source import DataSource
 from g2gan_jax.errors import UserError
-from g2gan_jax.evaluation.held_out import HeldOutScore
+from g2gan_jax.features import backbone
 from g2gan_jax.inference.model import Model
 from g2gan_jax.inference.saved import load
 from g2gan_jax.io.images import eight_bit
-from g2gan_jax.io.run_folder import Record, read_record, read_trained_on, write_trained_on
+from g2gan_jax.io.run_folder import FROZEN_FILE, Record, read_record, read_trained_on, write_trained_on
 from g2gan_jax.io.storage import Location, PathLike, location
+from g2gan_jax.io.tensors import read_weights
 from g2gan_jax.model.networks import Networks
+from g2gan_jax.model.weights import BACKBONE, Params
 from g2gan_jax.runtime import cluster, integrity
 from g2gan_jax.runtime.accelerators import refuse_idle_gpus
 from g2gan_jax.runtime.callbacks import chosen_callbacks
 from g2gan_jax.runtime.claim import Signature, locked
 from g2gan_jax.runtime.loop import run_steps
+from g2gan_jax.runtime.pace import UNSETTLED, Pace
 from g2gan_jax.runtime.plan import refuse_contradictions, settle
+from g2gan_jax.runtime.sizing import probe_seconds
 from g2gan_jax.runtime.training_set import all_trained_on, pictures_changed
+from g2gan_jax.runtime.watch import Watch
 
 _MOST_TESTED = 1000  # Training watches far fewer, and looking for copies among more would slow every start.
-_SAMPLE_ROWS = 8
+_CALIBRATING = 96  # Pictures.
+_ON_FEATURES = ("perceptual", "self_similarity", "moments")  # The losses that need the backbone.
+_OF_A_MACHINE = ("data", "cache_dir", "backbone_weights")  # Keys in which a cluster's processes may differ.
 
 
-def train(config: ConfigDict, workdir: PathLike, *, extend: bool = False) -> Model:
+def train(config: ConfigDict, workdir: PathLike, *, extend: bool = False, started: float | None = None) -> Model:
     """Trains on `config.data`, resuming if `workdir` holds a checkpoint, and returns the model.
 
     For a cluster, call `jax.distributed.initialize` first, and then this in every process.
@@ -42,12 +50,14 @@ def train(config: ConfigDict, workdir: PathLike, *, extend: bool = False) -> Mod
     Args:
         config: From `load_config`. It is not changed.
         workdir: The run folder, which may be on `gs://`.
-        extend: Allow a `num_steps` or `num_epochs` greater than the run was started with.
+        extend: Allow a `num_steps` or `num_epochs` greater than the run was started with, or `minutes` more.
+        started: The `time.monotonic()` from which the config's `minutes` count. Unset: now.
     """
     if not isinstance(config, ConfigDict):
         raise UserError(f"train takes a config from load_config, not {type(config).__name__}.")
-    config, folder = complete(config.to_dict()), location(workdir)
+    config, folder, started = complete(config.to_dict()), location(workdir), started or time.monotonic()
     with cluster.only_leader_prints(), contextlib.ExitStack() as stack:
+        probe = cluster.gather(probe_seconds() if unset_sizes(config) else 0)[0]
         with cluster.together():
             check(config)
             chosen_callbacks(config.callbacks)
@@ -59,17 +69,17 @@ def train(config: ConfigDict, workdir: PathLike, *, extend: bool = False) -> Mod
             # Before its first checkpoint a run has nothing to lose, so it starts afresh with any config.
             first_step, damaged = integrity.last_whole(folder)
             previous = read_record(folder) if first_step else None
-            config = settle(config, listing, jax.device_count(), previous)
+            config = settle(config, listing, jax.device_count(), previous, probe, extend)
             if previous:
                 refuse_contradictions(config, listing, previous, folder, extend)
             networks = Networks.from_config(config, listing.domains)
-        given = {key: value for key, value in flatten(config.to_dict()).items() if key not in ("data", "cache_dir")}
+        given = {key: value for key, value in flatten(config.to_dict()).items() if key not in _OF_A_MACHINE}
         cluster.refuse_differences({"the saved step": first_step, "the device count": jax.local_device_count()} | given)
 
         with cluster.together():
-            pictures = stack.enter_context(prepared_pictures(source, listing, shorter_side(config)))
+            pictures = stack.enter_context(prepared_pictures(source, listing, prepared_side(config)))
             seen, levels = (read_trained_on(folder), previous.levels) if previous else (None, None)
-            inventory = Inventory(listing, pictures.findings(), seen, levels, _MOST_TESTED)
+            inventory = Inventory(listing, pictures.findings(), seen, levels, _MOST_TESTED, config.validation_pictures)
             inventory.check(skip_unreadable=config.skip_unreadable)
             if previous and pictures_changed(inventory, config.data, previous, folder):
                 print("The training pictures have changed since this run last trained. Further steps use the new ones.")
@@ -81,6 +91,12 @@ def train(config: ConfigDict, workdir: PathLike, *, extend: bool = False) -> Mod
             )
             return load(folder)
 
+        read, sampling = pictures.reader(), part_of(config, Sampling)
+        picture = functools.partial(_centre, read, inventory, sampling)
+        if networks.use_backbone or any(config.loss[name] for name in _ON_FEATURES):
+            with cluster.together():
+                saved = read_weights(folder / FROZEN_FILE)[BACKBONE] if previous else None
+                networks = networks.with_frozen({BACKBONE: saved or _new_backbone(config, inventory, picture)})
         record = Record(config, listing.domains, inventory.digest(), inventory.levels, networks.count_parameters())
         cluster.refuse_differences({"the pictures' digest": record.data_digest})
         _announce(record, inventory, networks, folder)
@@ -88,20 +104,25 @@ def train(config: ConfigDict, workdir: PathLike, *, extend: bool = False) -> Mod
             if cluster.is_leader():
                 integrity.set_aside(folder, damaged)
         signature = Signature(folder, first_step)
+        pace = Pace(config, started + 60 * config.minutes) if config.num_steps == UNSETTLED else None
         with cluster.together():
             if cluster.is_leader():
-                record.write(folder)
+                if not (previous and pace):  # Its old length holds until the loop has saved with the new one.
+                    record.write(folder)
                 write_trained_on(folder, all_trained_on(inventory))
         if first_step:
             print(f"Resuming from step {first_step:,}.")
 
-        read, share = pictures.reader(), (jax.process_index(), jax.process_count())
-        stream = iter(batches(read, inventory, part_of(config, Sampling), first_step, share))
+        stream = iter(batches(read, inventory, sampling, first_step, (jax.process_index(), jax.process_count())))
         stack.enter_context(contextlib.closing(stream))
-        picture = functools.partial(_centre, read, inventory, config.image_size)
-        watch = _sample_inputs(inventory, picture), HeldOutScore(inventory, picture)
-        run_steps(record, networks, folder, signature, first_step, stream, *watch)
+        watch = Watch.over(inventory, picture, networks.frozen)
+        run_steps(record, networks, folder, signature, first_step, stream, watch, pace)
         return load(folder)
+
+
+def _new_backbone(config: ConfigDict, inventory: Inventory, picture: Callable[[int], np.ndarray]) -> Params:
+    weights = backbone.published_weights(config.backbone_weights, config.cache_dir)
+    return backbone.calibrated(weights, np.stack([*map(picture, evenly(inventory.trained.tolist(), _CALIBRATING))]))
 
 
 def _announce(record: Record, inventory: Inventory, networks: Networks, workdir: Location) -> None:
@@ -111,16 +132,9 @@ def _announce(record: Record, inventory: Inventory, networks: Networks, workdir:
     print(f"Data: {config.data}\n{inventory.describe()}")
     print(f"Devices: {devices}, with {networks.translator.compute}")
     print(f"Parameters: {record.parameters:,}")
-    print(f"Run: {config.num_steps:,} steps of batch {config.batch_size} at {config.image_size} px, in {workdir}")
+    length = f"{config.minutes:g} minutes" if config.num_steps == UNSETTLED else f"{config.num_steps:,} steps"
+    print(f"Run: {length} of batch {config.batch_size} at {config.image_size} px, in {workdir}")
 
 
-def _centre(read: Callable[[int], np.ndarray], inventory: Inventory, size: int, index: int) -> np.ndarray:
-    return eight_bit(inventory.as_seen(index, crop(read(index), size)))
-
-
-def _sample_inputs(inventory: Inventory, picture: Callable[[int], np.ndarray]) -> np.ndarray:
-    """A fixed batch that takes from each domain in turn, held-out pictures first."""
-    candidates = np.concatenate([inventory.held_out(), inventory.readable["train"]])
-    by_domain = inventory.by_domain(candidates)
-    in_turn = dict.fromkeys(int(pool[i]) for i in range(_SAMPLE_ROWS) for pool in by_domain if i < len(pool))
-    return np.stack([picture(index) for index in [*in_turn][:_SAMPLE_ROWS]])
+def _centre(read: Callable[[int], np.ndarray], inventory: Inventory, sampling: Sampling, index: int) -> np.ndarray:
+    return eight_bit(square(inventory.as_seen(index, crop(read(index), sampling.largest_crop)), sampling.image_size))

@@ -27,6 +27,8 @@ def as_checkpoint(state: State, buffers: ImageBuffer) -> checkpoints.Tree:
         "discriminator_adam": state.discriminator_optimizer["adam"]._asdict(),
         "ema": state.ema,
     }
+    if state.moments:
+        tree["moments"] = {str(i): leaf for i, leaf in enumerate(jax.tree.leaves(state.moments))}
     if buffers.stored.images.size:
         tree["buffers"] = {**buffers.stored._asdict(), "count": buffers.count}
     return tree
@@ -66,6 +68,7 @@ def _restore(workdir: Location, step: int, state: State, buffers: ImageBuffer) -
         counts = jax.tree.map(lambda _: np.array(step, np.int32), shapes["rate"])
         return type(shapes)(shapes, adam=optax.ScaleByAdamState(**adam), rate=counts)
 
+    moments: Any = jax.tree.structure(state.moments)
     state = State(
         tree["step"],
         tree["generators"],
@@ -73,6 +76,7 @@ def _restore(workdir: Location, step: int, state: State, buffers: ImageBuffer) -
         optimizer(state.generator_optimizer, tree["generators_adam"]),
         optimizer(state.discriminator_optimizer, tree["discriminator_adam"]),
         tree["ema"],
+        jax.tree.unflatten(moments, [tree["moments"][str(i)] for i in range(moments.num_leaves)]),
         read_weights(workdir / FROZEN_FILE) if state.frozen else {},
     )
     if saved := tree.get("buffers"):

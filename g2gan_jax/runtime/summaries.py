@@ -21,7 +21,7 @@ from g2gan_jax.io.run_folder import METRICS_FILE, SAMPLES_FOLDER, read_metrics
 from g2gan_jax.io.storage import Journal, Location, names_in, whole_file
 from g2gan_jax.runtime.board import Board
 from g2gan_jax.runtime.callbacks import Callbacks
-from g2gan_jax.training.optimizers import schedule
+from g2gan_jax.training.optimizers import Length, schedule
 
 
 class Summaries:
@@ -33,9 +33,7 @@ class Summaries:
         self._metrics, self._board = Journal(workdir / METRICS_FILE, kept.encode()), Board(workdir, first_step)
         self._drop_samples(lambda step: step > first_step)
         self._callbacks = Callbacks(config, workdir)
-        self._bar = tqdm(
-            desc="Training", total=config.num_steps, initial=first_step, unit="step", smoothing=0.02, disable=None
-        )
+        self._bar = tqdm(desc="Training", initial=first_step, unit="step", smoothing=0.02, disable=None)
         self._pending: list[dict[str, float]] = []
         self._since = perf_counter()
         self._foretold = False
@@ -45,6 +43,7 @@ class Summaries:
     def count(self, step: int, losses: list[dict[str, float]]) -> None:
         """Notes the finished steps up to `step`. The profile begins after the first, which are slow."""
         self._pending += losses
+        self._bar.total = self._config.num_steps
         self._bar.update(len(losses))
         if self._profile_from is None:
             self._profile_from = step
@@ -57,7 +56,7 @@ class Summaries:
         """Writes the mean of each loss over the steps since the last line, and any held-out scores."""
         now, steps = perf_counter(), len(self._pending)
         losses = {name: sum(each[name] for each in self._pending) / steps for name in self._pending[0]}
-        rate = float(schedule(self._config)(step - 1))
+        rate = float(schedule(self._config, Length.from_config(self._config))(step - 1))
         values = {"seconds_per_step": (now - self._since) / steps, "learning_rate": rate} | losses | scores
         self._pending, self._since = [], now
         self._metrics.write(f"{json.dumps({'step': step} | values)}\n".encode())

@@ -8,10 +8,10 @@ import jax.numpy as jnp
 from ml_collections import ConfigDict
 
 from g2gan_jax.model import losses
-from g2gan_jax.model.networks import LossInputs, Networks
+from g2gan_jax.model.networks import LossInputs, Networks, Seen
 from g2gan_jax.model.weights import Params
 from g2gan_jax.training.augmentation import augment
-from g2gan_jax.training.image_buffer import Fakes
+from g2gan_jax.training.moments import Moments, moment_loss, nearness, sums
 from g2gan_jax.training.targets import Label
 
 Losses = dict[str, jax.Array]
@@ -20,22 +20,38 @@ Losses = dict[str, jax.Array]
 class Batch(NamedTuple):
     """Real images, their two labels, and for each a key by which it and its translation are augmented alike."""
 
-    real: jax.Array
+    real: Seen
     source: Label
     target: Label
     keys: jax.Array
 
+    @property
+    def unchanged(self) -> jax.Array:
+        """True for the pictures that are asked for their own label."""
+        return (self.target.outcome == self.source.outcome).all(-1)
+
+
+class Translation(NamedTuple):
+    """G^t(real, target): as the translator gave it, and as the other networks see it."""
+
+    output: jax.Array
+    fake: Seen
+
+
+def translate(params: Params, networks: Networks, config: ConfigDict, batch: Batch) -> Translation:
+    output = networks.translate(params, batch.real.images, batch.target.request, batch.real.features)
+    return Translation(output, networks.see(output.clip(-1, 1) if config.loss.overshoot else output))
+
 
 def discriminator_loss(
-    params: Params, fakes: Fakes, networks: Networks, config: ConfigDict, batch: Batch
+    params: Params, fake: Seen, fake_labels: jax.Array, networks: Networks, config: ConfigDict, batch: Batch
 ) -> tuple[jax.Array, Losses]:
     """The weighted sum, and its terms by name."""
     (real, source, _, keys), discriminator = batch, networks.discriminator.first()
-    seen = _augmented(jnp.concatenate([real, fakes.images]), jnp.concatenate([keys, keys]), config)
-    verdicts, costs = networks.discriminate(params, seen), discriminator.adversarial_loss
-    on_real = jax.tree.map(lambda x: x[: len(real)], verdicts)
-    on_fake = jax.tree.map(lambda x: x[len(real) :], verdicts)
-    own, wanted = discriminator.heads(source.outcome), discriminator.heads(fakes.labels)
+    verdicts = networks.discriminate(params, *_augmented(_joined([real, fake]), jnp.concatenate([keys, keys]), config))
+    on_real = jax.tree.map(lambda x: x[: len(keys)], verdicts)
+    on_fake = jax.tree.map(lambda x: x[len(keys) :], verdicts)
+    costs, own, wanted = discriminator.adversarial_loss, *map(discriminator.heads, (source.outcome, fake_labels))
     terms = {
         "adversarial": losses.adversarial(on_real, costs.real, own) + losses.adversarial(on_fake, costs.fake, wanted),
         "classification": discriminator.classification_loss(on_real, source.outcome),
@@ -44,37 +60,80 @@ def discriminator_loss(
 
 
 def generator_loss(
-    params: Params, fake: jax.Array, networks: Networks, config: ConfigDict, batch: Batch, d_params: Params
+    params: Params,
+    translation: Translation,
+    networks: Networks,
+    config: ConfigDict,
+    batch: Batch,
+    d_params: Params,
+    moments: Moments | None = None,
 ) -> tuple[jax.Array, Losses]:
-    """The weighted sum, and its terms by name. `fake` is G^t(real, target)."""
-    (real, source, target, keys), discriminator = batch, networks.discriminator.first()
-    verdicts, wanted = (
-        networks.discriminate(d_params, _augmented(fake, keys, config)),
-        discriminator.heads(target.outcome),
-    )
-    fixed = jax.lax.stop_gradient(fake)
-    start = fixed + config.loss.feedback * (fake - fixed)  # It equals `fake`, with that share of its gradient.
-    inputs = [start, real] if config.loss.identity else [start]  # The cycle and identity passes run as one batch.
-    outputs = networks.reconstruct(params, jnp.concatenate(inputs), jnp.concatenate([source.request] * len(inputs)))
-    back, same = outputs[: len(real)], outputs[-len(real) :]
+    """The weighted sum, and its terms by name."""
+    (output, fake), (real, source, target, keys), discriminator = translation, batch, networks.discriminator.first()
+    verdicts = networks.discriminate(d_params, *_augmented(fake, keys, config))
+    # Between near domains there is little to change, and pressing for more would only exaggerate it.
+    near = nearness(moments, _groups(networks, source), _groups(networks, target)) if moments else jnp.ones(len(keys))
+    near = jnp.where(batch.unchanged, 1, near)
+    back, same = _reconstruct(params, fake, networks, config, batch)
     terms = {
-        "adversarial": losses.adversarial(verdicts, discriminator.adversarial_loss.generator, wanted),
-        "classification": losses.classification(verdicts, target.outcome, several=networks.domains.attributes),
-        "cycle": (losses.colour_cycle if config.loss.colour else losses.absolute_error)(back, real),
-        "ms_ssim": losses.dissimilarity(back, real),
-        "identity": losses.absolute_error(same, real),
-        "keep": losses.keep(fake, real, (target.outcome == source.outcome).all(-1)),
-        "change": losses.change(fake, real),
+        "adversarial": losses.adversarial(
+            verdicts, discriminator.adversarial_loss.generator, discriminator.heads(target.outcome)
+        ),
+        "classification": losses.classification(
+            verdicts, target.outcome, several=networks.domains.attributes, weights=1 / near
+        ),
+        "cycle": (losses.colour_cycle if config.loss.colour else losses.absolute_error)(back, real.images),
+        "ms_ssim": losses.dissimilarity(back, real.images),
+        "identity": losses.absolute_error(same, real.images),
+        "keep": losses.keep(output, real.images, batch.unchanged),
+        "change": losses.change(fake.images, real.images, near),
+        "overshoot": losses.absolute_error(output, fake.images),
     }
+    if maps := [*zip(fake.features[1:3], real.features[1:3], strict=True)]:
+        terms["self_similarity"] = jnp.stack([losses.self_similarity(*pair) for pair in maps]).mean()
+        terms["perceptual"] = jnp.stack([losses.perceptual(*pair, near) for pair in maps]).mean()
+    if moments:
+        terms["moments"] = moment_loss(moments, fake, _fake_groups(networks, batch))
     encode, own_keys = functools.partial(networks.encode, params), jax.vmap(jax.random.fold_in, (0, None))(keys, 2)
-    terms |= networks.registered_losses(
-        params, LossInputs(real, fake, back, source.request, target.request, own_keys, encode)
-    )
-    return _weigh(terms, config, "g")
+    inputs = LossInputs(real.images, fake.images, back, source.request, target.request, own_keys, encode)
+    return _weigh(terms | networks.registered_losses(params, inputs), config, "g")
 
 
-def _augmented(images: jax.Array, keys: jax.Array, config: ConfigDict) -> jax.Array:
-    return augment(images, keys, config.discriminator.shift, config.discriminator.noise)
+def batch_moments(networks: Networks, batch: Batch, fake: Seen) -> Moments:
+    return Moments(sums(batch.real, _groups(networks, batch.source)), sums(fake, _fake_groups(networks, batch)))
+
+
+def _fake_groups(networks: Networks, batch: Batch) -> jax.Array:
+    """A picture that was to stay as it is says nothing about the translations."""
+    return _groups(networks, batch.target) * ~batch.unchanged[:, None]
+
+
+def _groups(networks: Networks, label: Label) -> jax.Array:
+    return losses.groups(label.outcome, several=networks.domains.attributes)
+
+
+def _reconstruct(
+    params: Params, fake: Seen, networks: Networks, config: ConfigDict, batch: Batch
+) -> tuple[jax.Array, jax.Array]:
+    """G^r(fake, source), and G^r(real, source) if there is an identity loss. They run as one batch."""
+    fixed, count = jax.lax.stop_gradient(fake), len(batch.keys)
+    start = fixed._replace(images=fixed.images + config.loss.feedback * (fake.images - fixed.images))
+    inputs = (
+        [start, batch.real] if config.loss.identity else [start]
+    )  # `start` is `fake`, with a share of its gradient.
+    images, features = _joined(inputs)
+    outputs = networks.reconstruct(params, images, jnp.concatenate([batch.source.request] * len(inputs)), features)
+    return outputs[:count], outputs[-count:]
+
+
+def _joined(batches: list[Seen]) -> Seen:
+    return jax.tree.map(lambda *each: jnp.concatenate(each), *batches)
+
+
+def _augmented(seen: Seen, keys: jax.Array, config: ConfigDict) -> Seen:
+    """The features are then no longer those of the images, so they are dropped."""
+    amounts = config.discriminator.shift, config.discriminator.noise
+    return Seen(augment(seen.images, keys, *amounts)) if any(amounts) else seen
 
 
 def _weigh(terms: Losses, config: ConfigDict, prefix: str) -> tuple[jax.Array, Losses]:

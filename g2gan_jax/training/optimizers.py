@@ -1,5 +1,7 @@
 """The two sides' optimisers, and the EMA of the translator."""
 
+from typing import Any, NamedTuple
+
 import jax
 import jax.numpy as jnp
 import optax
@@ -7,6 +9,9 @@ from ml_collections import ConfigDict
 
 from g2gan_jax.model.weights import Params
 from g2gan_jax.registry import DISCRIMINATORS, GENERATORS
+from g2gan_jax.training.muon import Muon
+
+_GENERATOR_MUON, _DISCRIMINATOR_MUON = Muon(gain=3.0, decay=0.05), Muon(gain=1.0, decay=0.02)
 
 
 def learning_rates(config: ConfigDict) -> dict[str, float]:
@@ -24,30 +29,44 @@ def learning_rates(config: ConfigDict) -> dict[str, float]:
     return rates
 
 
-def schedule(config: ConfigDict, key: str = "learning_rate") -> optax.Schedule:
-    """That rate, constant and then falling linearly to zero over the last `decay_fraction` of the run."""
-    decay_steps = round(config.num_steps * config.decay_fraction)
-    return optax.linear_schedule(learning_rates(config)[key], 0.0, decay_steps, config.num_steps - decay_steps)
+class Length(NamedTuple):
+    """A run's steps, and over how many of the last the rate falls. A step takes them as arrays, so they may change."""
+
+    steps: Any
+    decay_steps: Any
+
+    @classmethod
+    def from_config(cls, config: ConfigDict) -> "Length":
+        return cls(config.num_steps, round(config.num_steps * config.decay_fraction))
 
 
-def generator_optimizer(config: ConfigDict) -> optax.GradientTransformation:
+def schedule(config: ConfigDict, length: Length, key: str = "learning_rate") -> optax.Schedule:
+    """That rate, constant and then falling linearly to zero."""
+    rate = learning_rates(config)[key]
+    return lambda step: rate * jnp.clip((length.steps - step) / jnp.maximum(length.decay_steps, 1), 0, 1)
+
+
+def generator_optimizer(config: ConfigDict, length: Length) -> optax.GradientTransformation:
     """For both generators, and for any weights that a loss has."""
     rates = {
-        "translator": optax.scale_by_learning_rate(schedule(config)),
-        "reconstructor": optax.scale_by_learning_rate(schedule(config, "reconstructor.learning_rate")),
+        "translator": optax.scale_by_learning_rate(schedule(config, length)),
+        "reconstructor": optax.scale_by_learning_rate(schedule(config, length, "reconstructor.learning_rate")),
     }
-    return _adam(config, optax.partition(rates, lambda tree: {n: n if n in rates else "translator" for n in tree}))
+    rate = optax.partition(rates, lambda tree: {name: name if name in rates else "translator" for name in tree})
+    return _optimizer(config, rate, _GENERATOR_MUON)
 
 
-def discriminator_optimizer(config: ConfigDict) -> optax.GradientTransformation:
-    return _adam(config, optax.scale_by_learning_rate(schedule(config, "discriminator.learning_rate")))
+def discriminator_optimizer(config: ConfigDict, length: Length) -> optax.GradientTransformation:
+    rate = optax.scale_by_learning_rate(schedule(config, length, "discriminator.learning_rate"))
+    return _optimizer(config, rate, _DISCRIMINATOR_MUON)
 
 
-def _adam(config: ConfigDict, rate: optax.GradientTransformation) -> optax.GradientTransformation:
+def _optimizer(config: ConfigDict, rate: optax.GradientTransformation, muon: Muon) -> optax.GradientTransformation:
     """A checkpoint holds the state of `adam`. That of `rate` is only the step, and `clip` has none."""
+    adam = optax.scale_by_adam(config.beta1, config.beta2)
     return optax.named_chain(
         ("clip", optax.clip_by_global_norm(config.clip_norm) if config.clip_norm else optax.identity()),
-        ("adam", optax.scale_by_adam(config.beta1, config.beta2)),
+        ("adam", muon.around(adam) if config.optimizer == "muon" else adam),
         ("rate", rate),
     )
 

@@ -12,8 +12,9 @@ from g2gan_jax.model.networks import Networks
 from g2gan_jax.model.weights import Params
 from g2gan_jax.ops.pixels import to_floats
 from g2gan_jax.training.image_buffer import Fakes, ImageBuffer
-from g2gan_jax.training.objectives import Batch, Losses, discriminator_loss, generator_loss
-from g2gan_jax.training.optimizers import discriminator_optimizer, generator_optimizer, update_ema
+from g2gan_jax.training.moments import updated
+from g2gan_jax.training.objectives import Batch, Losses, batch_moments, discriminator_loss, generator_loss, translate
+from g2gan_jax.training.optimizers import Length, discriminator_optimizer, generator_optimizer, update_ema
 from g2gan_jax.training.state import State
 from g2gan_jax.training.targets import source_label, target_label
 
@@ -21,32 +22,45 @@ AXIS = "devices"
 
 
 def train_step(
-    networks: Networks, config: ConfigDict, state: State, buffer: ImageBuffer, pixels: jax.Array, labels: jax.Array
+    networks: Networks,
+    config: ConfigDict,
+    length: Length,
+    state: State,
+    buffer: ImageBuffer,
+    pixels: jax.Array,
+    labels: jax.Array,
 ) -> tuple[State, ImageBuffer, Losses]:
     """One device's step on its pixels and their label vectors."""
     networks = networks.with_frozen(state.frozen)
     target_keys, buffer_keys, keys = picture_keys(config.seed, state.step, jax.lax.axis_index(AXIS), len(pixels))
     target = target_label(networks.domains, labels, target_keys, config.own_domain_share)
-    batch = Batch(to_floats(pixels), source_label(networks.domains, labels, target), target, keys)
+    batch = Batch(networks.see(to_floats(pixels)), source_label(networks.domains, labels, target), target, keys)
 
     # Translate once. The same pass serves both updates.
-    fake, through_translator = jax.vjp(lambda p: networks.translate(p, batch.real, target.request), state.generators)
-    buffer, buffered = buffer.exchange(Fakes(fake, target.outcome), buffer_keys)
+    translation, through_translator = jax.vjp(lambda p: translate(p, networks, config, batch), state.generators)
+    buffer, (images, fake_labels) = buffer.exchange(Fakes(translation.fake.images, target.outcome), buffer_keys)
+    buffered = networks.see(images) if config.buffer_size else translation.fake
 
-    grads, d_losses = jax.grad(discriminator_loss, has_aux=True)(state.discriminator, buffered, networks, config, batch)
-    discriminator, d_optimizer = _update(
-        discriminator_optimizer(config), state.discriminator_optimizer, state.discriminator, grads
+    grads, d_losses = jax.grad(discriminator_loss, has_aux=True)(
+        state.discriminator, buffered, fake_labels, networks, config, batch
     )
+    discriminator, d_optimizer = _update(
+        discriminator_optimizer(config, length), state.discriminator_optimizer, state.discriminator, grads
+    )
+    if moments := state.moments:
+        moments = updated(moments, sum_over_devices(batch_moments(networks, batch, translation.fake)))
 
     # The generators face the updated discriminator, and share one backward pass.
-    (grads, fake_grad), g_losses = jax.grad(generator_loss, (0, 1), has_aux=True)(
-        state.generators, fake, networks, config, batch, discriminator
+    (grads, translation_grad), g_losses = jax.grad(generator_loss, (0, 1), has_aux=True)(
+        state.generators, translation, networks, config, batch, discriminator, moments
     )
-    grads = jax.tree.map(jnp.add, grads, *through_translator(fake_grad))
-    generators, g_optimizer = _update(generator_optimizer(config), state.generator_optimizer, state.generators, grads)
+    grads = jax.tree.map(jnp.add, grads, *through_translator(translation_grad))
+    generators, g_optimizer = _update(
+        generator_optimizer(config, length), state.generator_optimizer, state.generators, grads
+    )
 
     ema = update_ema(state.ema, generators["translator"], state.step, config.average_steps)
-    state = State(state.step + 1, generators, discriminator, g_optimizer, d_optimizer, ema, state.frozen)
+    state = State(state.step + 1, generators, discriminator, g_optimizer, d_optimizer, ema, moments, state.frozen)
     return state, buffer, d_losses | g_losses
 
 
@@ -68,3 +82,7 @@ def mean_over_devices(tree: Any) -> Any:
         return tree
     flat, unravel = ravel_pytree(tree)
     return unravel(jax.lax.pmean(flat, AXIS))
+
+
+def sum_over_devices(tree: Any) -> Any:
+    return jax.tree.map(lambda mean: mean * jax.lax.axis_size(AXIS), mean_over_devices(tree))

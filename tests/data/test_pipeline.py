@@ -151,3 +151,11 @@ stored(tiny_config(data={config.data!r}, cache_dir={config.cache_dir!r}))
     assert len([*(tmp_path / "cache").rglob("*.array_record*")]) == 1
     assert len(stored(config)) == len(NAMES)
     assert len([*(tmp_path / "cache").rglob("*.array_record*")]) == 1
+
+
+def test_jittered_crops_run_from_the_whole_picture_to_its_enlarged_part(config, tmp_path):
+    for name in NAMES:
+        Image.fromarray(np.tile(np.arange(0, 240, 10, dtype=np.uint8), (24, 1))).save(tmp_path / "data" / name)
+    pixels, _ = stream(config, num_steps=200, zoom_jitter=1.5)
+    spans = pixels[:, 0, -1, 0] - pixels[:, 0, 0, 0]
+    assert (pixels.shape[1:], spans.min(), spans.max()) == ((16, 16, 3), 150, pytest.approx(225, abs=3))

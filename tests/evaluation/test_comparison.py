@@ -7,7 +7,7 @@ import pytest
 
 from g2gan_jax import UserError, load
 from g2gan_jax.evaluation.comparison import compare
-from g2gan_jax.evaluation.held_out import HeldOutScore
+from g2gan_jax.evaluation.held_out import HeldOutScore, describe
 from g2gan_jax.inference.files import Job, translate_files
 from tests.helpers import datasets
 from tests.helpers.configs import tiny_config
@@ -144,6 +144,8 @@ def test_the_held_out_score_tells_following_from_copying_and_from_ignoring_the_t
     constant = score(Painter(lambda *_: np.asarray(picture(0, (32, 32)))))
     assert [each["heldout_accuracy"] for each in (perfect, copying, constant)] == pytest.approx([1, 0, 0.5], abs=0.1)
     assert copying["heldout_target_effect"] == constant["heldout_target_effect"] == 0
+    assert perfect["heldout_score"] > 0.8 > 0.15 > max(copying["heldout_score"], constant["heldout_score"])
+    assert ("failing" in describe(perfect), "summer, winter is failing" in describe(constant)) == (False, True)
     assert perfect["heldout_target_effect"] > 30
     assert perfect["heldout_own_domain_error"] == 0 < constant["heldout_own_domain_error"]
     assert copying["heldout_structure"] > perfect["heldout_structure"] > 0.5 > constant["heldout_structure"]

@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 
 from g2gan_jax import load_config
-from g2gan_jax.config import shorter_side
+from g2gan_jax.config import prepared_side
 from g2gan_jax.data.cache import prepared_pictures
 from g2gan_jax.data.inspection import inspect
 from g2gan_jax.data.inventory import Inventory
@@ -137,7 +137,7 @@ def seasons(root, shift=0, scenes=12):
 @contextlib.contextmanager
 def prepared(config):
     source = DataSource.from_config(config)
-    with prepared_pictures(source, listing := source.list_pictures(), shorter_side(config)) as pictures:
+    with prepared_pictures(source, listing := source.list_pictures(), prepared_side(config)) as pictures:
         yield pictures.reader(), Inventory(listing, pictures.findings())
 
 

@@ -5,7 +5,8 @@ import numpy as np
 
 from g2gan_jax.domains import Domains
 from g2gan_jax.model.networks import Networks
-from g2gan_jax.runtime.dispatch import Work, parallel_steps
+from g2gan_jax.runtime.dispatch import Orders, Work, orders, parallel_steps
+from g2gan_jax.training.optimizers import Length
 from g2gan_jax.training.state import initial_state
 from tests.helpers.configs import tiny_config
 
@@ -18,8 +19,8 @@ SMALL = {"buffer_size": 0, "discriminator.layers": None}
 ONE_BLOCK = {f"{net}.{key}": n for net in ("translator", "reconstructor") for key, n in (("width", 4), ("blocks", 1))}
 
 
-def fast(domains=THREE, **changes):
-    config = tiny_config("fast", **SMALL | changes)
+def scratch(domains=THREE, **changes):
+    config = tiny_config("scratch", **SMALL | changes)
     networks = Networks.from_config(config, domains)
     rng = np.random.default_rng(0)
     return config, networks, jax.tree.map(lambda x: rng.normal(0, 0.5, x.shape).astype("f"), networks.shapes())
@@ -41,7 +42,7 @@ def one_step(networks, config):
 
     def call(state, buffers, pixels, labels):
         work = Work(pixels[:, None], labels[:, None], np.ones(1, "i"))
-        state, buffers, losses, _ = steps(state, buffers, work, np.zeros(1, "f"))
+        state, buffers, losses, _ = steps(state, buffers, work, orders(False, Length.from_config(config)))
         return state, buffers, {name: values[0] for name, values in losses.items()}
 
     return call
@@ -54,7 +55,9 @@ def lowered(devices=1, **changes):
         np.zeros((devices, 1, 1, size, size, 3), "u1"), np.zeros((devices, 1, 1, 3), "f"), np.ones(devices, "i")
     )
     state = jax.eval_shape(lambda: initial_state(config, networks, devices))
-    return parallel_steps(networks, config).lower(*state, work, np.zeros(devices, "f"))
+    return parallel_steps(networks, config).lower(
+        *state, work, Orders(np.zeros(devices, "f"), Length(*np.ones((2, devices), "i")))
+    )
 
 
 SEVEN = Domains(tuple("abcdefg"))

@@ -108,5 +108,5 @@ def test_a_domain_of_mixed_units_is_refused(g2gan, tmp_path, odd):
         for name, values in {"a/1": odd, **dict.fromkeys(("a/2", "a/3", "b/1"), np.float32(RAMP))}.items():
             (path := tmp_path / "data" / split / f"{name}.tif").parent.mkdir(parents=True, exist_ok=True)
             tifffile.imwrite(path, values)
-    status, output = g2gan("train", f"--data={tmp_path / 'data'}", f"--workdir={tmp_path / 'run'}")
+    status, output = g2gan("train", "--config=scratch", f"--data={tmp_path / 'data'}", f"--workdir={tmp_path / 'run'}")
     assert (status, "the same type and units" in output) == (1, True)

@@ -15,7 +15,7 @@ import torch
 
 import g2gan_jax
 from benchmarks.torch_g2gan import Generator
-from tests.helpers.networks import THREE, fast, noise
+from tests.helpers.networks import THREE, noise, scratch
 from tests.helpers.pictures import snapshot
 from tests.helpers.processes import run_python
 
@@ -50,7 +50,7 @@ assert not {{"g2gan_jax", "flax"}} & set(sys.modules)
 
 @pytest.mark.parametrize("architecture", ["resnet", "unet"])
 def test_the_stablehlo_program_runs_alone_at_another_size(finished_run, tmp_path, architecture):
-    _, networks, (generators, _) = fast(image_size=32, convolutions="tuned")
+    _, networks, (generators, _) = scratch(image_size=32, convolutions="tuned")
     unet = g2gan_jax.Model(networks.translator, generators["translator"], THREE, 32)
     model = unet if architecture == "unet" else g2gan_jax.load(finished_run)
     g2gan_jax.export(model, tmp_path)

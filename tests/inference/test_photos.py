@@ -18,7 +18,7 @@ from g2gan_jax.inference.detail import carry_over
 from g2gan_jax.inference.sizes import canvas_size, working_size
 from g2gan_jax.model.generators.base import Design
 from g2gan_jax.ops.compute import ComputeOptions
-from tests.helpers.networks import RESNET, SIZES, THREE, fast
+from tests.helpers.networks import RESNET, SIZES, THREE, scratch
 from tests.helpers.pictures import picture, write_tree
 
 UNET = Design.for_size(256, "unet", 32, 1).build(ComputeOptions(tuned=False))
@@ -79,7 +79,7 @@ def test_transparency_is_carried_over(g2gan, finished_run, model, tmp_path):
 
 @pytest.mark.parametrize("architecture", [RESNET | {"convolutions": "tuned"}, {}], ids=["resnet", "unet"])
 def test_native_sizes_share_a_compilation_and_the_padding_changes_nothing(architecture):
-    _, networks, (generators, _) = fast(image_size=32, **SIZES | architecture)
+    _, networks, (generators, _) = scratch(image_size=32, **SIZES | architecture)
     model = g2gan_jax.Model(networks.translator, jax.tree.map(lambda x: 0.3 * x, generators["translator"]), THREE, 32)
     compiled = model_module._run._cache_size()
     results = [model.translate(picture(0, size), "b", native=True) for size in ((37, 50), (64, 33), (41, 63))]
@@ -152,3 +152,42 @@ def test_blends_get_their_own_folders_and_a_sheet(g2gan, finished_run, tmp_path)
     with Image.open(tmp_path / "sheet.png") as sheet:
         assert (sheet.width // 256, sheet.height // 256) == (5, 3)
     assert "would be overwritten" in g2gan(*command, f"--sheet={inputs / '2.png'}")[1]
+
+
+@pytest.mark.parametrize(
+    ("share", "side", "options", "expected"),
+    [
+        (0.6, 800, {}, [128, 512]),
+        (0.6, 400, {}, [128, 256]),
+        (0.6, 256, {}, [128]),
+        (0.4, 800, {}, [128]),
+        (0.6, 800, {"scale": 128}, [128]),
+    ],
+)
+def test_only_a_style_on_a_large_picture_is_drawn_finer(monkeypatch, share, side, options, expected):
+    sides = []
+
+    def brighten(_, pixels, label):
+        sides.append(len(pixels))
+        return pixels + 50.0 * (np.arange(len(pixels)) < share * len(pixels))[:, None, None]
+
+    monkeypatch.setattr(g2gan_jax.Model, "_as_it_is", brighten)
+    model = g2gan_jax.Model(Design.for_size(128, "guided", 2, 0).build(ComputeOptions(tuned=False)), {}, THREE, 128)
+    result = model.translate(np.full((side, side, 3), 100, "u1"), "b", **options)
+    assert (sides, result[0, 0, 0], result[-1, 0, 0]) == (expected, 150, 100)
+
+
+def test_a_scale_is_the_shorter_side_that_the_network_works_at(g2gan, finished_run, model, tmp_path):
+    photo = picture(0, (64, 64))
+    np.testing.assert_array_equal(model.translate(photo, "cat", scale=64), model.translate(photo, "cat", native=True))
+    np.testing.assert_array_equal(model.translate(photo, "cat", scale=16), model.translate(photo, "cat"))
+    photo.save(tmp_path / "a.png")
+    command = ["translate", finished_run, tmp_path / "a.png", "--to=cat", f"--output={tmp_path}"]
+    assert [g2gan(*command, *flags)[0] for flags in (["--scale=64"], ["--scale=5"], ["--scale=64", "--native"])] == [
+        0,
+        1,
+        1,
+    ]
+    np.testing.assert_array_equal(
+        g2gan_jax.read_image(tmp_path / "cat/a.png"), model.translate(photo, "cat", native=True)
+    )

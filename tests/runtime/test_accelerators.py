@@ -11,13 +11,13 @@ from jax.flatten_util import ravel_pytree
 
 import g2gan_jax
 from tests.helpers.configs import tiny_config
-from tests.helpers.networks import RESNET, SIZES, fast, lowered, noise
+from tests.helpers.networks import RESNET, SIZES, lowered, noise, scratch
 from tests.helpers.processes import run_python
 from tests.helpers.runs import metrics, saved_state
 
 
 def gradient(**changes):
-    _, networks, (generators, _) = fast(**SIZES | changes)
+    _, networks, (generators, _) = scratch(**SIZES | changes)
 
     def loss(params):
         return jnp.square(networks.translate(params, noise(2, 16, 16, 3), noise(2, 3))).mean()
@@ -42,8 +42,8 @@ def test_only_the_convolutions_are_in_bfloat16():
 
 
 def test_from_512_px_a_step_is_rematerialised():
-    _, networks, (generators, _) = fast(image_size=512, **RESNET | SIZES)
-    _, whole, _ = fast(image_size=512, rematerialise=False, **RESNET | SIZES)
+    _, networks, (generators, _) = scratch(image_size=512, **RESNET | SIZES)
+    _, whole, _ = scratch(image_size=512, rematerialise=False, **RESNET | SIZES)
 
     def kept_for_the_gradient(networks):
         forward = functools.partial(networks.translate, images=noise(1, 512, 512, 3), labels=noise(1, 3))
@@ -61,7 +61,7 @@ def test_a_step_has_one_collective_for_each_update_and_one_for_its_losses():
 
 def test_the_step_as_the_loop_compiles_it_updates_its_state_in_place():
     arguments = re.search(r"@main\((.*)\) ->", lowered().as_text())[1].split("%arg")[1:]
-    assert ["donor" in each or "aliasing" in each for each in arguments].count(False) <= 4  # The work and the stop.
+    assert ["donor" in each or "aliasing" in each for each in arguments].count(False) <= 5  # The work and the orders.
 
 
 def test_several_steps_a_dispatch_give_the_same_run_and_can_be_profiled(pets, tmp_path):

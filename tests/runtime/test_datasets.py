@@ -10,12 +10,14 @@ from tests.helpers.datasets import EXPECTED
 from tests.helpers.pictures import picture
 from tests.helpers.runs import metrics
 
+SOONER = {"discriminator.count": 1, "loss.ms_ssim": 0, "loss.identity": 0, "loss.cycle": 0}  # Less to compile.
+
 
 @pytest.mark.parametrize("name", datasets.ALL)
 def test_a_dataset_config_trains_from_its_usual_place(g2gan, name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     datasets.ALL[name](tmp_path / "data" / name)
-    status, output = g2gan(f"--config={name}", *tiny_flags())
+    status, output = g2gan(f"--config={name}", *tiny_flags(**{} if name == "facades" else SOONER))
     assert status == 0, output
     assert len(metrics(tmp_path / "runs" / name)) == 4
     assert set(g2gan_jax.load(f"runs/{name}").domains) == set(EXPECTED[name][1])

@@ -102,7 +102,7 @@ def test_a_finished_run_says_how_to_go_on_and_touches_nothing(g2gan, finished_ru
         (["--config.batch_size=2"], "batch_size is 1 there"),
         (["--config.num_steps=9"], "add --extend"),
         (["--config.num_steps=3", "--extend"], "num_steps is 4 there"),
-        (["--config=fast"], "translator.architecture is resnet there"),
+        (["--config=scratch"], "translator.architecture is resnet there"),
         (["--data=birds"], "trained on the domains (cat, Dog), but the data has (hen, owl)"),
     ],
 )
@@ -130,12 +130,11 @@ def test_another_dataset_with_the_same_domains_does_not_take_over_a_run(g2gan, u
     assert (status, "holds other pictures" in output, snapshot(unfinished_run)) == (1, True, before)
 
 
-def test_a_start_that_saved_nothing_binds_nothing(g2gan, unfinished_run, pets, monkeypatch):
+def test_a_start_that_saved_nothing_binds_nothing(g2gan, backbone, unfinished_run, pets, monkeypatch):
     shutil.rmtree(unfinished_run / "checkpoints")
     monkeypatch.setattr("g2gan_jax.runtime.run.run_steps", lambda *_: None)
-    monkeypatch.setattr("g2gan_jax.runtime.sizing.granted_cores", lambda: 2)
     output = g2gan("train", f"--workdir={unfinished_run}", f"--data={pets}", "--config.batch_size=10")[1]
-    assert "7,500 steps of batch 10 at 32 px" in output
+    assert "20 minutes of batch 10 at 32 px" in output
 
 
 def test_a_second_trainer_is_refused(g2gan, unfinished_run):

@@ -6,28 +6,27 @@ from jax.flatten_util import ravel_pytree
 from torch.nn import functional
 
 from g2gan_jax.domains import Domains
-from g2gan_jax.model.networks import Networks
+from g2gan_jax.model.networks import Networks, Seen
 from g2gan_jax.training.augmentation import augment
-from g2gan_jax.training.image_buffer import Fakes
-from g2gan_jax.training.objectives import Batch, discriminator_loss, generator_loss
+from g2gan_jax.training.objectives import Batch, Translation, discriminator_loss, generator_loss
 from g2gan_jax.training.targets import Label
 from tests.helpers.configs import tiny_config
-from tests.helpers.networks import SEVEN, THREE, fast, noise
+from tests.helpers.networks import SEVEN, THREE, noise, scratch
 
 
 @pytest.mark.parametrize("attributes", [False, True])
 def test_the_losses_equal_their_definitions(attributes):
-    config, networks, (generators, params) = fast(Domains(THREE.names, attributes), **{"discriminator.shift": 0.0})
+    config, networks, (generators, params) = scratch(Domains(THREE.names, attributes), **{"discriminator.shift": 0.0})
     real, fake, source, target = noise(2, 16, 16, 3), noise(2, 16, 16, 3, seed=1), [0, 1], [2, 1]
     batch = Batch(
-        real,
+        Seen(real),
         *(Label(*[np.eye(3, dtype="f")[each]] * 2) for each in (source, target)),
         jax.random.split(jax.random.key(0), 2),
     )
     ours = jax.jit(
         lambda: (
-            discriminator_loss(params, Fakes(fake, batch.target.outcome), networks, config, batch)[1]
-            | generator_loss(generators, fake, networks, config, batch, params)[1]
+            discriminator_loss(params, Seen(fake), batch.target.outcome, networks, config, batch)[1]
+            | generator_loss(generators, Translation(fake, Seen(fake)), networks, config, batch, params)[1]
         )
     )()
     on_real, on_fake = (np.array(jax.jit(networks.discriminate)(params, x)[0].realness) for x in (real, fake))
@@ -62,10 +61,15 @@ def test_the_losses_equal_their_definitions(attributes):
 def test_feedback_scales_only_what_reaches_the_translation():
     def gradients(feedback):
         off = {f"loss.{name}": 0.0 for name in ("adversarial", "classification", "keep", "change")}
-        config, networks, (generators, params) = fast(**off | {"loss.feedback": feedback})
+        config, networks, (generators, params) = scratch(**off | {"loss.feedback": feedback})
         label = Label(*[np.eye(3, dtype="f")[:2]] * 2)
-        batch = Batch(noise(2, 16, 16, 3), label, label, jax.random.split(jax.random.key(0), 2))
-        loss = jax.grad(lambda *inputs: generator_loss(*inputs, networks, config, batch, params)[0], (0, 1))
+        batch = Batch(Seen(noise(2, 16, 16, 3)), label, label, jax.random.split(jax.random.key(0), 2))
+        loss = jax.grad(
+            lambda weights, fake: generator_loss(
+                weights, Translation(fake, Seen(fake)), networks, config, batch, params
+            )[0],
+            (0, 1),
+        )
         return [ravel_pytree(each)[0] for each in jax.jit(loss)(generators, noise(2, 16, 16, 3, seed=1))]
 
     (weights, translation), (same_weights, quarter) = gradients(1.0), gradients(0.25)
@@ -82,12 +86,12 @@ def loss_terms(config):
     real = np.random.default_rng(0).uniform(-1, 1, (1, 16, 16, 3)).astype(np.float32)
     source, target = (Label(*[np.eye(7, dtype=np.float32)[[i]]] * 2) for i in (0, 1))
 
-    batch = Batch(real, source, target, jax.random.split(jax.random.key(0), 1))
+    batch = Batch(Seen(real), source, target, jax.random.split(jax.random.key(0), 1))
 
     def terms(generators, discriminator):
         fake = networks.translate(generators, real, target.request)
-        d = discriminator_loss(discriminator, Fakes(fake, target.outcome), networks, config, batch)
-        return d, generator_loss(generators, fake, networks, config, batch, discriminator)
+        d = discriminator_loss(discriminator, Seen(fake), target.outcome, networks, config, batch)
+        return d, generator_loss(generators, Translation(fake, Seen(fake)), networks, config, batch, discriminator)
 
     return terms, networks.init(jax.random.key(0))[:2]
 
@@ -139,13 +143,13 @@ def test_the_colour_cycle_loss_is_three_times_the_plain_one():
 @pytest.mark.parametrize("augmentation", [{"discriminator.shift": 0.25}, {"discriminator.noise": 0.3}])
 def test_whatever_the_discriminator_sees_is_augmented(augmentation):
     off = {"discriminator.shift": 0.0}
-    (config, networks, (generators, params)), plain = fast(**off | augmentation), fast(**off)[0]
+    (config, networks, (generators, params)), plain = scratch(**off | augmentation), scratch(**off)[0]
     label, keys = Label(*[np.eye(3, dtype="f")[:2]] * 2), jax.random.split(jax.random.key(0), 2)
 
     def terms(config, real, fake):
-        batch = Batch(real, label, label, keys)
-        d = discriminator_loss(params, Fakes(fake, label.outcome), networks, config, batch)[1]
-        both = d | generator_loss(generators, fake, networks, config, batch, params)[1]
+        batch = Batch(Seen(real), label, label, keys)
+        d = discriminator_loss(params, Seen(fake), label.outcome, networks, config, batch)[1]
+        both = d | generator_loss(generators, Translation(fake, Seen(fake)), networks, config, batch, params)[1]
         return np.array([both[f"{side}_{name}"] for side in "dg" for name in ("adversarial", "classification")])
 
     images = noise(2, 16, 16, 3), noise(2, 16, 16, 3, seed=1)

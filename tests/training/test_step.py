@@ -3,18 +3,18 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks.torch_fast import FastTrainer, TunedFastTrainer
 from benchmarks.torch_g2gan import Trainer, TunedTrainer
+from benchmarks.torch_scratch import ScratchTrainer, TunedScratchTrainer
 from g2gan_jax.domains import Domains
-from g2gan_jax.model.networks import Networks
+from g2gan_jax.model.networks import Networks, Seen
 from g2gan_jax.training.image_buffer import Fakes, ImageBuffer
 from g2gan_jax.training.objectives import Batch, discriminator_loss
-from g2gan_jax.training.optimizers import schedule
+from g2gan_jax.training.optimizers import Length, schedule
 from g2gan_jax.training.state import initial_state
 from g2gan_jax.training.step import picture_keys
 from g2gan_jax.training.targets import Label, target_label
 from tests.helpers.configs import tiny_config
-from tests.helpers.networks import fast, noise, one_step
+from tests.helpers.networks import noise, one_step, scratch
 from tests.helpers.pictures import picture
 
 DOMAINS = Domains(("a", "b", "c"))
@@ -94,7 +94,7 @@ def test_whole_steps_equal_pytorch(sharing, layers, convolutions):
 
 @pytest.mark.parametrize(
     ("kinds", "sizes"),
-    [((Trainer, TunedTrainer), {"blocks": 1, "layers": (3,)}), ((FastTrainer, TunedFastTrainer), {})],
+    [((Trainer, TunedTrainer), {"blocks": 1, "layers": (3,)}), ((ScratchTrainer, TunedScratchTrainer), {})],
 )
 def test_the_benchmarks_tuned_peer_takes_the_plain_ones_step(kinds, sizes):
     losses = []
@@ -121,13 +121,14 @@ def test_the_step_donates_its_state_and_stays_on_the_device():
 
 
 def test_the_rate_is_constant_then_falls_linearly_to_zero():
-    rate = schedule(tiny_config(num_steps=200))
+    rate = schedule(config := tiny_config(num_steps=200), Length.from_config(config))
     assert [rate(step) for step in (0, 99, 100, 150, 200)] == pytest.approx([2e-4, 2e-4, 2e-4, 1e-4, 0], abs=1e-10)
-    assert schedule(tiny_config(decay_fraction=0.0))(3) == pytest.approx(2e-4)
+    config = tiny_config(decay_fraction=0.0)
+    assert schedule(config, Length.from_config(config))(3) == pytest.approx(2e-4)
 
 
 def test_the_discriminator_trains_on_what_the_buffer_returns_with_its_own_labels():
-    config, networks, (generators, params) = fast(buffer_size=1, **{"discriminator.shift": 0.0})
+    config, networks, (generators, params) = scratch(buffer_size=1, **{"discriminator.shift": 0.0})
     state, _ = initial_state(config, networks, devices=1)
     state = state.replace(generators=generators, discriminator=params)
     pixels, labels = np.stack([picture(i, (16, 16)) for i in range(8)]), np.eye(3, dtype="f")[[0] * 8]
@@ -135,10 +136,14 @@ def test_the_discriminator_trains_on_what_the_buffer_returns_with_its_own_labels
 
     target_keys, buffer_keys, keys = picture_keys(config.seed, 0, 0, 8)
     target = target_label(DOMAINS, labels, target_keys, config.own_domain_share)
-    batch = Batch(np.float32(pixels / 127.5 - 1), Label(labels, labels), target, keys)
-    fresh = Fakes(jax.jit(networks.translate)(generators, batch.real, target.request), target.outcome)
+    batch = Batch(Seen(np.float32(pixels / 127.5 - 1)), Label(labels, labels), target, keys)
+    fresh = Fakes(jax.jit(networks.translate)(generators, batch.real.images, target.request), target.outcome)
     _, buffered = full.exchange(fresh, buffer_keys)
-    loss = jax.jit(lambda fakes: discriminator_loss(params, fakes, networks, config, batch)[1]["d_adversarial"])
+    loss = jax.jit(
+        lambda fakes: discriminator_loss(params, Seen(fakes.images), fakes.labels, networks, config, batch)[1][
+            "d_adversarial"
+        ]
+    )
     wanted, *wrong = map(loss, (buffered, fresh, buffered._replace(labels=fresh.labels)))
 
     _, _, losses = one_step(networks, config)(state, jax.tree.map(lambda x: x[None], full), pixels[None], labels[None])

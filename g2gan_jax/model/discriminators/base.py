@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 
 from g2gan_jax.domains import Domains
+from g2gan_jax.features.backbone import Features
 from g2gan_jax.model import losses
 from g2gan_jax.model.losses import AdversarialLoss, Verdict
 from g2gan_jax.ops.compute import ComputeOptions
@@ -20,6 +21,7 @@ class Discriminator(nn.Module):
     Attributes:
         learning_rate: Adam's, unless the config sets one.
         adversarial_loss: What its scores mean.
+        uses_backbone: Whether `__call__` also takes the backbone's features of the images.
     """
 
     width: int
@@ -29,6 +31,7 @@ class Discriminator(nn.Module):
 
     learning_rate: ClassVar[float] = 2e-4
     adversarial_loss: ClassVar[AdversarialLoss] = losses.LSGAN
+    uses_backbone: ClassVar[bool] = False
 
     @classmethod
     def max_depth(cls, image_size: int) -> int:
@@ -71,9 +74,10 @@ class MultiScale(nn.Module):
         return self.architecture(self.width, self.layers[0], self.domains, self.compute, parent=None)
 
     @nn.compact
-    def __call__(self, images: jax.Array) -> list[Verdict]:
+    def __call__(self, images: jax.Array, *features: Features) -> list[Verdict]:
         verdicts = []
         for scale, layers in enumerate(self.layers):
-            verdicts += self.architecture(self.width, layers, self.domains, self.compute, name=f"scale{scale}")(images)
-            images = downsample(images)
+            one = self.architecture(self.width, layers, self.domains, self.compute, name=f"scale{scale}")
+            verdicts += one(images, *features)
+            images, features = jax.tree.map(downsample, (images, features))
         return verdicts

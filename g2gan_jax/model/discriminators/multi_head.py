@@ -15,12 +15,10 @@ from g2gan_jax.registry import register_discriminator
 _FIRST_SCORED = 3  # The layer whose patches are 22 px wide.
 
 
-@register_discriminator("local")
-class MultiHeadPatchGAN(Discriminator):
-    """Scores patches without knowing where they lie, with one head for each domain, or for each side of an attribute.
+class MultiHead(Discriminator):
+    """Has one head for each domain, or for each side of an attribute.
 
-    A head says whether a patch is a real one of its own kind, so the heads together are also the classifier. Every
-    layer from the third on gives a verdict, which keeps fine detail in view at any image size.
+    A head says whether a patch is a real one of its own kind, so the heads together are also the classifier.
     """
 
     learning_rate: ClassVar[float] = equalized.LEARNING_RATE
@@ -32,12 +30,31 @@ class MultiHeadPatchGAN(Discriminator):
 
     @nn.nowrap
     def heads(self, labels: jax.Array) -> jax.Array:
-        return jnp.concatenate([labels, 1 - labels], -1) if self.domains.attributes else labels
+        return losses.groups(labels, several=self.domains.attributes)
 
     @nn.nowrap
     def classification_loss(self, on_real: Sequence[Verdict], labels: jax.Array) -> jax.Array:
         """To each head, the other domains' real pictures count as fake."""
         return losses.adversarial(on_real, self.adversarial_loss.fake, 1 - self.heads(labels))
+
+    @nn.nowrap
+    def head_scores(self, name: str, x: jax.Array) -> jax.Array:
+        heads = len(self.domains.names) * (2 if self.domains.attributes else 1)
+        scores = x @ equalized.kernel(self, name, x.shape[-1], 1 + heads, gain=1.0)
+        # The first is common to all heads, so what gives away a fake is learnt once.
+        return scores[..., :1] + scores[..., 1:] + self.param(f"{name}_bias", nn.initializers.zeros, (heads,))
+
+    @nn.nowrap
+    def logits(self, scores: jax.Array) -> jax.Array:
+        return jnp.subtract(*jnp.split(scores, 2, -1)) if self.domains.attributes else scores
+
+
+@register_discriminator("local")
+class MultiHeadPatchGAN(MultiHead):
+    """Scores patches without knowing where they lie.
+
+    Every layer from the third on gives a verdict, which keeps fine detail in view at any image size.
+    """
 
     @nn.compact
     def __call__(self, x: jax.Array) -> list[Verdict]:
@@ -51,10 +68,6 @@ class MultiHeadPatchGAN(Discriminator):
         return verdicts
 
     def _score(self, name: str, x: jax.Array) -> Verdict:
-        channels, attributes = x.shape[-1], self.domains.attributes
-        heads = len(self.domains.names) * (2 if attributes else 1)
-        x = equalized.activate(x @ equalized.kernel(self, f"{name}_hidden", channels, 2 * channels))
-        scores = x @ equalized.kernel(self, name, 2 * channels, 1 + heads, gain=1.0)
-        # The first is common to all heads, so what gives away a fake is learnt once.
-        scores = scores[..., :1] + scores[..., 1:] + self.param(f"{name}_bias", nn.initializers.zeros, (heads,))
-        return Verdict((scores + 1) / 2, jnp.subtract(*jnp.split(scores, 2, -1)) if attributes else scores)
+        hidden = equalized.activate(x @ equalized.kernel(self, f"{name}_hidden", x.shape[-1], 2 * x.shape[-1]))
+        scores = self.head_scores(name, hidden)
+        return Verdict((scores + 1) / 2, self.logits(scores))

@@ -7,6 +7,8 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
+from g2gan_jax.features import backbone
+from g2gan_jax.model.weights import BACKBONE, FROZEN
 from g2gan_jax.ops.compute import ComputeOptions
 from g2gan_jax.ops.padding_mask import PaddingMask
 from g2gan_jax.registry import GENERATORS
@@ -54,6 +56,8 @@ class Generator(nn.Module):
         learning_rate: Adam's, unless the config sets one.
         max_pixels: The most that one pass may take.
         masks_padding: Whether every layer applies its half's `mask`. One compilation then serves many sizes.
+        uses_backbone: Whether the encoder also takes the backbone's features of the images.
+        style_zoom: Up to how many times its trained scale it draws a style well.
     """
 
     design: Design
@@ -64,6 +68,8 @@ class Generator(nn.Module):
     learning_rate: ClassVar[float] = 2e-4
     max_pixels: ClassVar[int] = 2048 * 2048
     masks_padding: ClassVar[bool] = False
+    uses_backbone: ClassVar[bool] = False
+    style_zoom: ClassVar[int] = 1
 
     @staticmethod
     def depth(image_size: int) -> int:
@@ -72,16 +78,26 @@ class Generator(nn.Module):
 
     @nn.compact
     def __call__(
-        self, images: jax.Array, labels: jax.Array, extent: jax.Array | None = None, *, encode_only: bool = False
+        self,
+        images: jax.Array,
+        labels: jax.Array,
+        extent: jax.Array | None = None,
+        features: backbone.Features = (),
+        *,
+        encode_only: bool = False,
     ) -> jax.Array | list[jax.Array]:
         """With an `extent` (rows, columns), the images end there, and what lies beyond has no effect on the result.
 
-        Both must be multiples of the design's `multiple`. `encode_only` returns the encoder's maps.
+        Both must be multiples of the design's `multiple`. The backbone's `features` are worked out if they are not
+        given. `encode_only` returns the encoder's maps.
         """
         (_, height, width, _), design = images.shape, self.design
         if (padding := (-height % design.multiple, -width % design.multiple)) != (0, 0):
-            images = jnp.pad(images, ((0, 0), (0, padding[0]), (0, padding[1]), (0, 0)), "edge")
+            images, features = jnp.pad(images, ((0, 0), (0, padding[0]), (0, padding[1]), (0, 0)), "edge"), ()
+        guides = (
+            [features or backbone.features(self.get_variable(FROZEN, BACKBONE), images)] if self.uses_backbone else []
+        )
         mask = PaddingMask(extent, images.shape[1])
         fields = design.width, design.blocks, design.halvings, self.compute, mask
-        maps = type(self).Encoder(*fields, name="encoder")(mask.clear(images), labels)
+        maps = type(self).Encoder(*fields, name="encoder")(mask.clear(images), labels, *guides)
         return maps if encode_only else type(self).Decoder(*fields, name="decoder")(maps, labels)[:, :height, :width]

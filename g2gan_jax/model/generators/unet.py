@@ -4,7 +4,6 @@ It has no norms. They would hide a picture's own brightness, and enlarge faint p
 its input in those alone, and show something else.
 """
 
-import functools
 from typing import ClassVar
 
 import flax.linen as nn
@@ -14,7 +13,7 @@ from g2gan_jax.model import equalized
 from g2gan_jax.model.equalized import RELU_GAIN, activate
 from g2gan_jax.model.generators.base import Generator, Half
 from g2gan_jax.ops.compute import stage
-from g2gan_jax.ops.convolutions import convolve, normal_weights, upsample_and_convolve
+from g2gan_jax.ops.convolutions import convolve, upsample_and_convolve
 from g2gan_jax.registry import register_generator
 
 _BRANCH = 0.7  # The weight of a residual branch or a skip.
@@ -22,14 +21,7 @@ _BRANCH = 0.7  # The weight of a residual branch or a skip.
 
 class _Half(Half):
     def film(self, name: str, x: jax.Array, labels: jax.Array) -> jax.Array:
-        """FiLM: the label sets each channel's scale and offset."""
-        channels, zeros = x.shape[-1], nn.initializers.zeros
-        by_label, spread = (labels.shape[-1], channels), functools.partial(normal_weights, deviation=0.3)
-        scale = 1 + self.param(f"{name}_scale", zeros, (channels,))
-        scale += labels @ self.param(f"{name}_label_scale", zeros, by_label)
-        offset = self.param(f"{name}_offset", zeros, (channels,))
-        offset += labels @ self.param(f"{name}_label_offset", spread, by_label)
-        return self.mask.clear(x * scale[:, None, None] + offset[:, None, None])
+        return self.mask.clear(equalized.film(self, name, x, labels))
 
     def layer(self, name: str, x: jax.Array, labels: jax.Array, gain: float = RELU_GAIN) -> jax.Array:
         kernel = equalized.kernel(self, name, 3, 3, x.shape[-1], x.shape[-1], gain=gain)

@@ -106,7 +106,7 @@ def _squares(verdicts: list[Tensor], wanted: int, heads: Tensor) -> Tensor:
     return ((errors * heads).sum(-1) / heads.sum(-1)).mean()
 
 
-class FastTrainer(Trainer):
+class ScratchTrainer(Trainer):
     """Eager, with default Adam and a second translator pass."""
 
     rate, betas = 0.01, (0.0, 0.99)
@@ -161,7 +161,7 @@ class FastTrainer(Trainer):
         return images.gather(3, columns[:, None, None].expand_as(images))
 
 
-class TunedFastTrainer(FastTrainer, TunedTrainer):
+class TunedScratchTrainer(ScratchTrainer, TunedTrainer):
     """With all that `TunedTrainer` does, and channels last, which helps these networks on a CPU too."""
 
     def step(self, real: Tensor, source: Tensor, target: Tensor) -> dict[str, Tensor]:
