@@ -23,9 +23,10 @@ def demo_config() -> ConfigDict:
     """The recipe that needs no download, with what docs/recipe.md advises for flat drawings."""
     config = load_config("scratch")
     config.discriminator.noise = 0.1
-    config.loss.feedback = 0.5
+    config.loss.update(feedback=0.5, change=0.0)
+    config.update(optimizer="muon", beta1=0.5)
     config.image_size = SIZE
-    config.num_steps = 4000
+    config.num_steps = 2500
     config.log_every_steps = 100
     return config
 
