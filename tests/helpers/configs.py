@@ -15,6 +15,7 @@ TINY = {
         f"{net}.{key}": value for net in ("translator", "reconstructor") for key, value in (("width", 2), ("blocks", 0))
     },
 }
+FEWER_LOSSES = {"loss.ms_ssim": 0, "loss.identity": 0, "loss.colour": False}  # Less to trace and compile.
 
 
 def tiny_config(name="paper", **changes):

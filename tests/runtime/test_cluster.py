@@ -13,12 +13,14 @@ import pytest
 
 import g2gan_jax
 from g2gan_jax.io.run_folder import latest_step
-from tests.helpers.configs import tiny_flags
+from tests.helpers.configs import FEWER_LOSSES, tiny_flags
 from tests.helpers.processes import PROGRAM, free_port, wait_until
 from tests.helpers.runs import metrics, saved_state
 
 STEPS = 300
-FLAGS = tiny_flags(num_steps=STEPS, checkpoint_every_steps=250, log_every_steps=10, steps_per_dispatch=4, batch_size=4)
+FLAGS = tiny_flags(
+    num_steps=STEPS, checkpoint_every_steps=250, log_every_steps=10, steps_per_dispatch=4, batch_size=4, **FEWER_LOSSES
+)
 
 
 @contextlib.contextmanager

@@ -5,12 +5,12 @@ import pytest
 
 import g2gan_jax
 from tests.helpers import datasets
-from tests.helpers.configs import tiny_flags
+from tests.helpers.configs import FEWER_LOSSES, tiny_flags
 from tests.helpers.datasets import EXPECTED
 from tests.helpers.pictures import picture
 from tests.helpers.runs import metrics
 
-SOONER = {"discriminator.count": 1, "loss.ms_ssim": 0, "loss.identity": 0, "loss.cycle": 0}  # Less to compile.
+SOONER = FEWER_LOSSES | {"discriminator.count": 1, "loss.cycle": 0}
 
 
 @pytest.mark.parametrize("name", datasets.ALL)

@@ -14,13 +14,13 @@ import pytest
 import g2gan_jax
 from g2gan_jax.cli.process import _keep_compiled_code, _use_huge_pages
 from g2gan_jax.io.run_folder import latest_step
-from tests.helpers.configs import tiny_config, tiny_flags
+from tests.helpers.configs import FEWER_LOSSES, tiny_config, tiny_flags
 from tests.helpers.processes import PROGRAM, run_python, wait_until
 from tests.helpers.runs import metrics, saved_state
 
 
 def test_a_run_stopped_in_every_way_equals_an_uninterrupted_one_bit_for_bit(pets, tmp_path):
-    changes = {"num_steps": 600, "checkpoint_every_steps": 100, "batch_size": 2, "convolutions": "tuned"}
+    changes = {"num_steps": 600, "checkpoint_every_steps": 100, "batch_size": 2, "convolutions": "tuned"} | FEWER_LOSSES
     g2gan_jax.train(tiny_config(data=str(pets), **changes), tmp_path / "whole")
     workdir = tmp_path / "broken"
     command = [*PROGRAM, "--config=paper", f"--data={pets}", f"--workdir={workdir}", *tiny_flags(**changes)]

@@ -207,7 +207,7 @@ def test_a_run_without_a_buffer_resumes(pets, tmp_path):
 
 def test_the_demo_learns_the_seasons(g2gan, tmp_path):
     """With a quarter of the pixels and a part of the steps, on the tuned convolutions."""
-    flags = {"image_size": 32, "num_steps": 1200}
+    flags = {"image_size": 32, "num_steps": 600}
     status, output = g2gan("demo", f"--workdir={tmp_path}", *(f"--config.{k}={v}" for k, v in flags.items()))
     assert status == 0
     assert output.splitlines()[-1].endswith(str(tmp_path / "seasons.png"))

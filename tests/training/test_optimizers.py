@@ -26,7 +26,7 @@ def test_each_network_takes_its_first_step_at_its_own_rate(name, changes, rates)
     assert [*learning_rates(config).values()] == rates
     grads = {"translator": {"w": np.ones(2)}, "reconstructor": {"w": np.ones(2)}}, {"w": np.ones(2)}
     optimizers = generator_optimizer(config, Length(4, 0)), discriminator_optimizer(config, Length(4, 0))
-    generators, discriminator = (each.update(g, each.init(g))[0] for each, g in zip(optimizers, grads, strict=True))
+    generators, discriminator = (each.update(g, each.init(g), g)[0] for each, g in zip(optimizers, grads, strict=True))
     steps = [-each["w"][0] for each in (generators["translator"], generators["reconstructor"], discriminator)]
     assert steps == pytest.approx(rates, rel=1e-4)
 
