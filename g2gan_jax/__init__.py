@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from g2gan_jax.config import load_config
     from g2gan_jax.errors import DivergedError, UserError
     from g2gan_jax.evaluation.run import evaluate
+    from g2gan_jax.inference.clips import translate_video
     from g2gan_jax.inference.export import export
     from g2gan_jax.inference.model import Model
     from g2gan_jax.inference.saved import load
@@ -48,6 +49,7 @@ __all__ = [
     "register_generator",
     "register_loss",
     "train",
+    "translate_video",
 ]
 
 _HOMES = {
@@ -74,6 +76,7 @@ _HOMES = {
     "register_generator": "registry",
     "register_loss": "registry",
     "train": "runtime.run",
+    "translate_video": "inference.clips",
 }
 
 

@@ -71,6 +71,7 @@ def get_config() -> ConfigDict:
         "perceptual": 0.0,  # On changes in the features that the backbone finds at each place.
         "self_similarity": 0.0,  # On changes in which places of a picture have like features in the backbone.
         "moments": 0.0,  # On the gap between the mean features of a domain's translations and of its real pictures.
+        "style": 0.0,  # On the gap between a translation's palette and the one asked for. It gives the model styles.
     }
     config.loss.colour = True  # The cycle loss is Eq. 2, a sum over colours; otherwise Eq. 1.
     config.loss.feedback = 1.0  # The share of the reconstruction losses' gradient that reaches the translation.

@@ -15,7 +15,8 @@ from starlette.responses import Response
 from g2gan_jax.domains import folder_name
 from g2gan_jax.errors import UserError
 from g2gan_jax.inference.files import Job
-from g2gan_jax.inference.model import MAX_STRENGTH, Model
+from g2gan_jax.inference.model import Model
+from g2gan_jax.inference.options import MAX_STRENGTH
 from g2gan_jax.io.decoding import SUFFIXES
 from g2gan_jax.io.storage import whole_file
 

@@ -27,7 +27,7 @@ def carry_over(
         yield _applied(picture, 1 + strength * (share - 1), strength * offsets)
 
 
-def is_style(before: np.ndarray, after: np.ndarray) -> bool:
+def is_repainted(before: np.ndarray, after: np.ndarray) -> bool:
     """Whether most of a picture changed, and not only an object in it."""
     return bool(np.median(np.abs(after.astype(np.float32) - before).mean(-1)) > _PLAIN_CHANGE)
 
@@ -46,13 +46,13 @@ def _kept_share(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     """The local covariance of the two, over the larger of their variances."""
 
     def covariance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return (_smooth(a * b) - _smooth(a) * _smooth(b)).mean(-1) + _FLAT
+        return (smooth(a * b) - smooth(a) * smooth(b)).mean(-1) + _FLAT
 
     share = covariance(before, after) / np.maximum(covariance(before, before), covariance(after, after))
-    return _smooth(share.clip(0, 1))
+    return smooth(share.clip(0, 1))
 
 
-def _smooth(planes: np.ndarray) -> np.ndarray:
+def smooth(planes: np.ndarray) -> np.ndarray:
     for _ in range(2):
         padded = np.concatenate([planes[:1], planes, planes[-1:]])
         planes = ((padded[:-2] + 2 * padded[1:-1] + padded[2:]) / 4).swapaxes(0, 1)

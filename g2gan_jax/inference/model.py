@@ -7,7 +7,7 @@ import io
 import numbers
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, overload
 
@@ -19,22 +19,23 @@ from PIL import Image
 
 from g2gan_jax.domains import Domains, Target
 from g2gan_jax.errors import UserError
-from g2gan_jax.inference.detail import carry_over, is_style
-from g2gan_jax.inference.sizes import canvas_size, style_scale, working_size
+from g2gan_jax.inference.detail import is_repainted
+from g2gan_jax.inference.masks import read_mask
+from g2gan_jax.inference.options import DEFAULTS, Options, Style
+from g2gan_jax.inference.sizes import canvas_size, texture_scale, working_size
 from g2gan_jax.inference.source_levels import source_levels
 from g2gan_jax.io.decoding import decode
-from g2gan_jax.io.images import eight_bit, over_white, pixels_of, resize, size_of, with_alpha
+from g2gan_jax.io.images import Picture, eight_bit, over_white, pixels_of, resize, size_of, with_alpha
 from g2gan_jax.io.levels import Levels
 from g2gan_jax.io.raster import Raster
 from g2gan_jax.io.storage import PathLike
 from g2gan_jax.model.generators.base import Generator
-from g2gan_jax.model.weights import Params, run
+from g2gan_jax.model.styles import STYLE_SIZE, condition, seeded, style_of_pixels
+from g2gan_jax.model.weights import FROZEN, STYLES, Params, run
 from g2gan_jax.ops.pixels import to_floats, to_pixels
 
-MAX_STRENGTH, _SCALES = 2, range(16, 4097)
+_REFERENCE_SIDE = 128
 _LARGE, _one_large_pass = 3 * 512 * 512, threading.Lock()  # Over so many values, a pass may take gigabytes.
-
-Picture = PathLike | Image.Image
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -58,13 +59,18 @@ class Model:
     def domains(self) -> tuple[str, ...]:
         return self.labels.names
 
-    def apply(self, params: Params, images: ArrayLike, labels: ArrayLike) -> jax.Array:
+    @property
+    def has_styles(self) -> bool:
+        return STYLES in self.params.get(FROZEN, {})
+
+    def apply(self, params: Params, images: ArrayLike, labels: ArrayLike, style: ArrayLike | None = None) -> jax.Array:
         """The pure form, for `jit`, `vmap` and `grad`.
 
         Args:
             params: `model.params`, or weights of that shape.
             images: Floats (N, H, W, 3) in [-1, 1], of any size.
             labels: Integer indices (N,) into `domains`, or float vectors (N, m). An index out of range gives NaN.
+            style: From `style_of` or `random_style`: one for all the images, or one for each. Zeros are as None.
         """
         images, labels, count = jnp.asarray(images), jnp.asarray(labels), len(self.domains)
         if images.ndim != 4 or images.shape[-1] != 3 or not jnp.issubdtype(images.dtype, jnp.floating):
@@ -73,8 +79,9 @@ class Model:
             labels = jnp.eye(count).at[labels].get(mode="fill", fill_value=jnp.nan, wrap_negative_indices=False)
         if labels.shape != (images.shape[0], count):
             raise UserError(f"labels must be {len(images)} integers, or as many vectors of {count} floats.")
+        labels = self._conditioned(labels.astype(jnp.float32), style)
         with self.generator.compute.precision():
-            return run(self.generator, params, images.astype(jnp.float32), labels.astype(jnp.float32)).clip(-1, 1)
+            return run(self.generator, params, images.astype(jnp.float32), labels).clip(-1, 1)
 
     @overload
     def translate(self, picture: Picture, to: Target, **options: Any) -> Image.Image: ...
@@ -91,6 +98,10 @@ class Model:
         native: bool = False,
         scale: int | None = None,
         source: str | None = None,
+        seed: int | None = None,
+        reference: Any = None,
+        style: ArrayLike | None = None,
+        mask: Any = None,
     ) -> Any:
         """Translates into the domain `to`, and returns the input's own size and transparency.
 
@@ -102,14 +113,21 @@ class Model:
                 attributes, also such as `blond_hair+not_young`.
             strength: How much of the change to make: 0 returns the input, and above 1, up to 2, exaggerates.
             native: Run on the input's own pixels, instead of on a smaller copy.
-            scale: That copy's shorter side. Unset: the trained one, or a finer one for a style on a large picture.
+            scale: That copy's shorter side. Unset: the trained one, or a finer one where a large picture is repainted.
             source: The domain in whose range a deep picture is read. Unset: the one that its values fit.
+            seed: Picks one of the target's styles. With no seed, reference or style, the model chooses for the picture.
+            reference: A picture whose look the result takes.
+            style: From `style_of` or `random_style`, or a blend of those.
+            mask: A picture or an array of the same shape, which is white or true where the picture may change.
         """
+        options = Options(
+            native, scale, (self.steered(seed, reference, style),), None if mask is None else read_mask(mask)
+        )
+        return self._translate(picture, to, strength, source, options)
 
+    def _translate(self, picture: Any, to: Target, strength: float, source: str | None, options: Options) -> Any:
         def result(raster: Raster, path: PathLike = "") -> np.ndarray:
-            return next(
-                self.translations(self.pixels(raster, [to], source, path), [to], [strength], native=native, scale=scale)
-            )
+            return next(self.translations(self.pixels(raster, [to], source, path), [to], [strength], options))
 
         def from_array(array: np.ndarray) -> np.ndarray:
             pixels = result(Raster.from_array(array))
@@ -118,20 +136,12 @@ class Model:
             return with_alpha(self.levels_of(to).from_pixels(pixels[..., :3]), pixels[..., 3:])
 
         if isinstance(picture, list | tuple):
-            return [
-                self.translate(each, to, strength=strength, native=native, scale=scale, source=source)
-                for each in picture
-            ]
+            return [self._translate(each, to, strength, source, options) for each in picture]
         if isinstance(picture, np.ndarray | jax.Array):
             array = self._checked(np.asarray(picture))
             return np.stack([*map(from_array, array)]) if array.ndim == 4 else from_array(array)
-        if isinstance(picture, str | os.PathLike):
-            return Image.fromarray(eight_bit(result(decode(picture), picture)))
-        if isinstance(picture, Image.Image | io.IOBase):
-            return Image.fromarray(eight_bit(result(decode(picture))))  # type: ignore[arg-type]
-        raise UserError(
-            f"translate takes a path, a PIL image, an array or a list of them, not {type(picture).__name__}."
-        )
+        path = picture if isinstance(picture, str | os.PathLike) else ""
+        return Image.fromarray(eight_bit(result(_read(picture), path)))
 
     def levels_of(self, target: Target) -> Levels:
         """A mix has those of its greatest part."""
@@ -149,38 +159,97 @@ class Model:
             levels = source_levels(Levels.measure(raster.values), by_name, names, Path(path).parent.parts[-2:])
         return pixels_of(raster, levels)
 
+    def style_of(self, reference: "Picture | np.ndarray | jax.Array") -> np.ndarray:
+        """A picture's look, as a vector. A weighted mean of several is a blend of them."""
+        self._bank()
+        is_array = isinstance(reference, np.ndarray | jax.Array)
+        raster = Raster.from_array(self._checked(np.asarray(reference), batch=False)) if is_array else _read(reference)
+        pixels = over_white(
+            self.pixels(raster, [], None, reference if isinstance(reference, str | os.PathLike) else "")
+        )
+        return np.asarray(style_of_pixels(resize(pixels, (_REFERENCE_SIDE, _REFERENCE_SIDE))))
+
+    def random_style(self, to: Target, seed: int) -> np.ndarray:
+        """The style that a seed gives in that target."""
+        if not isinstance(seed, numbers.Integral) or not 0 <= seed < 2**63:
+            raise UserError(f"A seed must be a whole number from 0 up, not {seed!r}.")
+        return seeded(self._bank(), self.labels.parse(to)[1], int(seed))
+
     def translations(
         self,
         pixels: np.ndarray,
         targets: Sequence[Target],
         strengths: Sequence[float],
-        *,
-        native: bool = False,
-        scale: int | None = None,
+        options: Options = DEFAULTS,
     ) -> Iterator[np.ndarray]:
-        """A picture's pixels in each target, at each strength in turn. A strength needs no pass of its own."""
-        check_options(strengths, native, scale)
-        seen = over_white(pixels)
-        copy = functools.cache(lambda side: resize(seen, working_size(size_of(seen), side, self.generator)))
-        finer = self.scale if native or scale else style_scale(size_of(seen), self.scale, self.generator)
-
-        def translated(before: np.ndarray, label: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            with _one_large_pass if before.size > _LARGE else contextlib.nullcontext():
-                return before, self._natively(before, label) if native else self._as_it_is(before, label)
-
+        """A picture's pixels in each target, in each style, at each strength. A strength needs no pass of its own."""
+        options.check(strengths)
+        seen, finish = over_white(pixels), options.finisher(size_of(pixels), strengths)
+        copy = functools.cache(lambda side: seen if options.native else self.copy(seen, side))
         for target in targets:
-            _, label = self.labels.parse(target)
-            before, after = translated(seen if native else copy(scale or self.scale), label)
-            if finer > self.scale and is_style(before, after):
-                before, after = translated(copy(finer), label)
-            if self.levels_of(target).deep or pixels.dtype != np.uint8:
-                yield from carry_over(pixels.astype(np.float32, copy=False), before, after, strengths)
-            else:
-                yield from carry_over(pixels, before, eight_bit(after), strengths)
+            side, unstyled = options.scale or self.scale, None
+            if not (options.native or options.scale):
+                side, unstyled = self.choose_scale(seen, target, copy)
+            for style in options.styles:
+                reusable = unstyled if style is None else None
+                after = self.draw(copy(side), target, style, native=options.native) if reusable is None else reusable
+                yield from finish(pixels, copy(side), after, self.levels_of(target).deep)
 
-    def _checked(self, array: np.ndarray) -> np.ndarray:
-        colours = array.ndim in (3, 4) and array.shape[-1] in (3, 4)
-        grey = array.ndim == 2 or (array.ndim in (3, 4) and array.shape[-1] == 1)
+    def copy(self, pixels: np.ndarray, side: int) -> np.ndarray:
+        """RGB pixels as the network is shown them at that scale."""
+        return resize(pixels, working_size(size_of(pixels), side, self.generator))
+
+    def choose_scale(
+        self, pixels: np.ndarray, target: Target, copy: Callable[[int], np.ndarray]
+    ) -> tuple[int, np.ndarray | None]:
+        """The scale for these RGB pixels, and their translation at it, if that was needed to tell."""
+        finer = texture_scale(size_of(pixels), self.scale, self.generator)
+        if finer == self.scale:
+            return finer, None
+        after = self.draw(copy(self.scale), target)
+        return (finer, None) if is_repainted(copy(self.scale), after) else (self.scale, after)
+
+    def draw(self, pixels: np.ndarray, target: Target, style: Style = None, *, native: bool = False) -> np.ndarray:
+        """One pass of the network over RGB pixels."""
+        vector = self.random_style(target, style) if isinstance(style, int) else style
+        label = self._conditioned(self.labels.parse(target)[1][None], vector)[0]
+        with _one_large_pass if pixels.size > _LARGE else contextlib.nullcontext():
+            return self._natively(pixels, label) if native else self._as_it_is(pixels, label)
+
+    def steered(self, seed: int | None = None, reference: Any = None, style: ArrayLike | None = None) -> Style:
+        """Whichever of the three ways to name a style is given."""
+        if sum(each is not None for each in (seed, reference, style)) > 1:
+            raise UserError("Give only one of a seed, a reference and a style.")
+        if seed is not None:
+            self.random_style(self.domains[0], seed)
+            return int(seed)
+        if style is None:
+            return None if reference is None else self.style_of(reference)
+        if np.shape(style) != (STYLE_SIZE,) or not np.isfinite(style).all():
+            raise UserError(f"A style must be {STYLE_SIZE} numbers, as style_of and random_style give them.")
+        return np.asarray(style, np.float32)
+
+    def _bank(self) -> Params:
+        if not self.has_styles:
+            raise UserError(
+                "This model has no styles: it gives one result for each picture, and takes no seed or reference. "
+                "To teach it some, train with --init=MODEL --config.loss.style=2."
+            )
+        return self.params[FROZEN][STYLES]
+
+    def _conditioned(self, labels: Any, style: Any) -> Any:
+        if style is None and not self.has_styles:
+            return labels
+        self._bank()
+        shape = len(labels), STYLE_SIZE
+        if style is not None and np.shape(style) not in (shape, shape[1:]):
+            raise UserError(f"style must be {STYLE_SIZE} floats, or {len(labels)} such vectors.")
+        return condition(labels, style)
+
+    def _checked(self, array: np.ndarray, *, batch: bool = True) -> np.ndarray:
+        ranks = (3, 4) if batch else (3,)
+        colours = array.ndim in ranks and array.shape[-1] in (3, 4)
+        grey = array.ndim == 2 or (array.ndim in ranks and array.shape[-1] == 1)
         deep = array.dtype != np.uint8 and array.dtype.kind in "uif" and any(each.deep for each in self.levels)
         if not array.size or not ((colours or grey) and (deep or array.dtype == np.uint8)):
             raise UserError(
@@ -200,12 +269,10 @@ class Model:
         return np.asarray(_run(self.generator, self.params, pixels, label, extent))
 
 
-def check_options(strengths: Sequence[float], native: bool, scale: int | None) -> None:
-    if scale is not None and (native or not isinstance(scale, numbers.Integral) or scale not in _SCALES):
-        raise UserError(f"A scale must be a whole number from {_SCALES[0]} to {_SCALES[-1]}, and not come with native.")
-    for strength in strengths:
-        if not isinstance(strength, numbers.Real | jax.Array) or not 0 <= strength <= MAX_STRENGTH:
-            raise UserError(f"A strength must be a number from 0 to {MAX_STRENGTH}, not {strength!r}.")
+def _read(picture: Any) -> Raster:
+    if not isinstance(picture, str | os.PathLike | Image.Image | io.IOBase):
+        raise UserError(f"A picture is a path, a PIL image or an array, not {type(picture).__name__}.")
+    return decode(picture)  # type: ignore[arg-type]
 
 
 @functools.partial(jax.jit, static_argnums=0)

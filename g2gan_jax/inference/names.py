@@ -8,16 +8,18 @@ from pathlib import Path
 
 from g2gan_jax.domains import fold
 from g2gan_jax.errors import UserError
+from g2gan_jax.io.clips import VIDEO_FORMATS, can_read_clips, is_video
 from g2gan_jax.io.outputs import read_ledger
 from g2gan_jax.io.scan import scan
 
 
 def output_names(inputs: Sequence[Path], written: Sequence[Path] = ()) -> dict[Path, Path]:
-    """Each image file's relative name without a suffix. No two are equal, even where letter case does not count.
+    """Each file's relative name without a suffix. No two of a kind are equal, even where letter case does not count.
 
     Earlier results are not inputs, unless they are given by themselves and are not among those to be `written` now.
     """
     names: dict[Path, Path] = {}
+    videos = [*VIDEO_FORMATS] * can_read_clips()
     origins: dict[str, set[Path]] = collections.defaultdict(set)
     for given in (Path(os.path.abspath(path)) for path in inputs):
         if not given.exists():
@@ -25,11 +27,11 @@ def output_names(inputs: Sequence[Path], written: Sequence[Path] = ()) -> dict[P
         root, files = given.parent, [given]
         is_rewritten = any(path.resolve().is_relative_to(given.resolve()) for path in written)
         if given.is_dir():
-            folder = scan(given)
+            folder = scan(given, also=videos)
             if folder.results and not folder.has_images():
                 if is_rewritten:  # A shell's * finds the output folder, once that exists.
                     continue
-                folder = scan(given, with_results=True)
+                folder = scan(given, with_results=True, also=videos)
             root, files = given, [*map(Path, folder.all_images())]
             for line in folder.describe_unread():
                 print(line)
@@ -59,4 +61,5 @@ def output_names(inputs: Sequence[Path], written: Sequence[Path] = ()) -> dict[P
 
 
 def _stem(name: Path) -> str:
-    return fold(str(name.with_suffix("")))
+    """A video keeps its kind, so it never takes the name of a picture's result, as a Live Photo's would."""
+    return fold(str(name if is_video(name) else name.with_suffix("")))

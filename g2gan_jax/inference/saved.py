@@ -20,11 +20,12 @@ from g2gan_jax.io.storage import Location, PathLike, location, whole_file
 from g2gan_jax.io.tensors import encode_weights, read_weights
 from g2gan_jax.io.versioned import read_versioned
 from g2gan_jax.model.generators.base import Design
-from g2gan_jax.model.weights import BACKBONE, FROZEN, Params, fresh, frozen_of
+from g2gan_jax.model.styles import STYLE_SIZE
+from g2gan_jax.model.weights import BACKBONE, FROZEN, STYLES, Params, fresh, frozen_of
 from g2gan_jax.ops.compute import ComputeOptions, is_tuned
 from g2gan_jax.registry import GENERATORS
 
-FORMAT_VERSION = 2  # Format 1 has no levels, and no checksum or frozen weights.
+FORMAT_VERSION = 3  # Format 2 has no styles. Format 1 also has no levels, checksum or frozen weights.
 DESCRIPTION_FILE, WEIGHTS_FILE = "model.json", "model.safetensors"
 HUB = "hf://"
 _ABOUT = "A G2GAN translator, for g2gan_jax.load. Images are NHWC in [-1, 1], with a shorter side of about `scale`."
@@ -119,7 +120,8 @@ def assemble(design: Design, params: Params, domains: Domains, scale: int, level
     generator = design.build(ComputeOptions(is_tuned("auto")))
     if generator.uses_backbone and BACKBONE not in params.get(FROZEN, {}):
         raise ValueError(f"it lacks the backbone, which its run keeps in {run_folder.FROZEN_FILE}")
-    inputs = (jax.ShapeDtypeStruct(shape, jnp.float32) for shape in ((1, scale, scale, 3), (1, len(domains.names))))
+    labels = len(domains.names) + STYLE_SIZE * (STYLES in params.get(FROZEN, {}))
+    inputs = (jax.ShapeDtypeStruct(shape, jnp.float32) for shape in ((1, scale, scale, 3), (1, labels)))
     wanted = traverse_util.flatten_dict(
         jax.eval_shape(lambda: fresh(generator, jax.random.key(0), params.get(FROZEN, {}), *inputs)), sep="/"
     )

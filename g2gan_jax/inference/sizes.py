@@ -8,7 +8,7 @@ from g2gan_jax.model.generators.base import Generator
 
 _THIN = 8  # Past this shape, a strip is given no more pixels than it has.
 _SHAPES_AN_OCTAVE = 5  # That comes within 2% of 4:3, 3:2 and 16:9, and within 7% of any shape.
-_LEAST_SHRINKING = 1.5  # A copy for a style is at least so many times smaller than its picture.
+_LEAST_SHRINKING = 1.5  # A copy for a texture is at least so many times smaller than its picture.
 _CHEAP_SIDE, _MOST_ENLARGING = 512, 4  # Past that side, a picture is enlarged only so many times.
 
 
@@ -23,9 +23,9 @@ def working_size(size: Size, scale: int, generator: Generator) -> Size:
     return (longer, scale) if size[0] > size[1] else (scale, longer)
 
 
-def style_scale(size: Size, scale: int, generator: Generator) -> int:
-    """The finest scale at which to draw a style on a picture, for a model that was trained at `scale`."""
-    zoom = generator.style_zoom
+def texture_scale(size: Size, scale: int, generator: Generator) -> int:
+    """The finest scale at which to draw a texture on a picture, for a model that was trained at `scale`."""
+    zoom = generator.texture_zoom
     while zoom > 1 and min(size) < _LEAST_SHRINKING * zoom * scale:
         zoom //= 2
     return zoom * scale

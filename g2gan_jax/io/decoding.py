@@ -50,7 +50,7 @@ _TURNS: dict[int, Callable[[np.ndarray], np.ndarray]] = {
 
 def decode(source: Source | Image.Image, *, at_least: int | None = None) -> Raster:
     """With `at_least`, a JPEG may come smaller, down to that side."""
-    with _naming_failures(source):
+    with naming_failures(source):
         if isinstance(source, Image.Image):
             return _from_pillow(source, source.size)
         if not isinstance(source, str | os.PathLike):
@@ -84,6 +84,10 @@ def _refuse_what_would_be_lost(image: Image.Image, header: bytes) -> None:
     curve = image.info.get("nclx_profile", {}).get("transfer_characteristics")
     if image.format in ("AVIF", "PNG") and (match := _TRANSFER_CURVE.search(header)):
         curve = ord(match[1])
+    refuse_hdr(curve)
+
+
+def refuse_hdr(curve: int | None) -> None:
     if curve in _HDR_CURVES:
         raise ValueError(f"it is an HDR picture, with the {_HDR_CURVES[curve]} curve. Export it in sRGB")
 
@@ -169,10 +173,10 @@ def _register_plugins() -> None:
 
 
 @contextlib.contextmanager
-def _naming_failures(source: object) -> Iterator[None]:
+def naming_failures(source: object) -> Iterator[None]:
     try:
         yield
-    except MemoryError:  # No fault of the file's.
+    except (MemoryError, UnreadableImageError):  # No fault of the file's, or named already.
         raise
     except Image.DecompressionBombError:
         raise UnreadableImageError(source, TOO_LARGE) from None

@@ -8,8 +8,9 @@ import contextlib
 import json
 import os
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from g2gan_jax.errors import UserError
 from g2gan_jax.io.storage import PathLike, name_for, whole_file
@@ -53,7 +54,7 @@ class Outputs:
         if not os.path.lexists(path):
             return
         entries = self._ledger.get(os.path.abspath(path), [])
-        stamp = _stamp(path.read_bytes()) if entries and path.is_file() else None
+        stamp = _stamp(path) if entries and path.is_file() else None
         origins = [entry.made_from for entry in entries if entry[:2] == stamp]
         if not origins:
             whose = "has been changed since g2gan wrote it" if entries else "is not a result of g2gan's"
@@ -67,10 +68,16 @@ class Outputs:
             )
 
     def write(self, path: Path, contents: bytes, source: Path | None = None) -> None:
-        """The ledger comes first, so that no kill leaves a file of ours unknown."""
-        entry = Entry(*_stamp(contents), [_place(source), _contents(source)] if source else [])
-        with whole_file(path) as file:
+        with self.writing(path, source) as file:
             file.write(contents)
+
+    @contextlib.contextmanager
+    def writing(self, path: Path, source: Path | None = None) -> Iterator[IO[bytes]]:
+        """The file is in the ledger before it has its name, so that no kill leaves one of ours unknown."""
+        with whole_file(path) as file:
+            yield file
+            file.flush()
+            entry = Entry(*_stamp(Path(file.name)), [_place(source), _contents(source)] if source else [])
             if entry not in self._ledger.get(os.path.abspath(path), []):
                 line = {
                     "format_version": FORMAT_VERSION,
@@ -87,8 +94,12 @@ def _is_among(source: Path, origins: list[list[str]]) -> bool:
     return _place(source) in known or (source.is_file() and _contents(source) in known)
 
 
-def _stamp(contents: bytes) -> tuple[int, int]:
-    return len(contents), zlib.crc32(contents)
+def _stamp(path: Path) -> tuple[int, int]:
+    crc32 = 0
+    with path.open("rb") as file:
+        while chunk := file.read(2**20):
+            crc32 = zlib.crc32(chunk, crc32)
+        return file.tell(), crc32
 
 
 def _place(source: Path) -> str:
@@ -96,4 +107,4 @@ def _place(source: Path) -> str:
 
 
 def _contents(source: Path) -> str:
-    return "{}-{:x}".format(*_stamp(source.read_bytes()))
+    return "{}-{:x}".format(*_stamp(source))

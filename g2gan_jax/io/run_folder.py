@@ -17,7 +17,7 @@ from g2gan_jax.io.levels import Levels
 from g2gan_jax.io.storage import Location, names_in, refuse_inside, whole_file, write_text
 from g2gan_jax.io.versioned import read_versioned
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FILE_NAME = "config.json"
 METRICS_FILE = "metrics.jsonl"
 FROZEN_FILE, TRAINED_ON_FILE = "frozen.safetensors", "trained-on.npz"

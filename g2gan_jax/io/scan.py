@@ -4,7 +4,7 @@ import collections
 import dataclasses
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from g2gan_jax.io.decoding import SUFFIXES
@@ -65,14 +65,17 @@ class Folder:
         return lines
 
 
-def scan(path: PathLike, *, with_results: bool = False) -> Folder:
-    """Links are followed, unless they lead back up the tree. `with_results` takes our own outputs for pictures too."""
+def scan(path: PathLike, *, with_results: bool = False, also: Collection[str] = ()) -> Folder:
+    """Links are followed, unless they lead back up the tree.
+
+    `with_results` takes our own outputs for pictures too, and `also` the files with those suffixes.
+    """
     root = Path(os.path.abspath(path))
     above = {name: entries for parent in root.parents for name, entries in read_ledger(parent).items()}
-    return _scan(str(root), frozenset(), None if with_results else above)
+    return _scan(str(root), frozenset(), None if with_results else above, (*SUFFIXES, *also))
 
 
-def _scan(path: str, above: frozenset[str], ledger: dict[str, list[Entry]] | None) -> Folder:
+def _scan(path: str, above: frozenset[str], ledger: dict[str, list[Entry]] | None, suffixes: tuple[str, ...]) -> Folder:
     folder, above = Folder(path, [], [], [], []), above | {os.path.realpath(path)}
     if ledger is not None:
         ledger.update(read_ledger(path))
@@ -83,14 +86,14 @@ def _scan(path: str, above: frozenset[str], ledger: dict[str, list[Entry]] | Non
                 continue
             if entry.is_dir():
                 if os.path.realpath(entry) not in above:
-                    child = _scan(entry.path, above, ledger)
+                    child = _scan(entry.path, above, ledger, suffixes)
                     folder.results.extend(child.results)
                     if child.images or child.others or child.folders or not child.results:
                         folder.folders.append(child)
             elif ledger and any(written.size == entry.stat().st_size for written in ledger.get(entry.path, ())):
                 folder.results.append(entry.path)
             else:
-                (folder.images if name.endswith(SUFFIXES) else folder.others).append(entry.path)
+                (folder.images if name.endswith(suffixes) else folder.others).append(entry.path)
     folder.images.sort()
     folder.others.sort()
     folder.folders.sort(key=lambda child: natural_order(child.name))

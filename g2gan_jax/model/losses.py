@@ -93,6 +93,11 @@ def change(fake: jax.Array, images: jax.Array, weights: jax.Array) -> jax.Array:
     return (jnp.log1p(jnp.abs(fake - images).mean(-1) / _FAINT).mean((1, 2)) * weights).mean()
 
 
+def style(found: jax.Array, wanted: jax.Array) -> jax.Array:
+    """The distance between two styles, for the pictures that were given one."""
+    return (jnp.sqrt(jnp.square(found - wanted).sum(-1) + 1e-3) * wanted.any(-1)).mean()
+
+
 def perceptual(fake: jax.Array, real: jax.Array, weights: jax.Array) -> jax.Array:
     """One minus the correlation of two feature maps. What changes alike everywhere, such as a style, costs nothing."""
     fake, real = ((x - x.mean((1, 2), keepdims=True)).reshape(len(x), -1) for x in (fake, real))

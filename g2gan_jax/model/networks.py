@@ -17,6 +17,7 @@ from g2gan_jax.features import backbone
 from g2gan_jax.model.discriminators.base import MultiScale
 from g2gan_jax.model.generators.base import Design, Generator
 from g2gan_jax.model.losses import Verdict
+from g2gan_jax.model.styles import STYLE_SIZE, condition
 from g2gan_jax.model.weights import BACKBONE, FROZEN, Params, as_params, fresh, frozen_of, run
 from g2gan_jax.ops.compute import ComputeOptions
 from g2gan_jax.registry import DISCRIMINATORS, LOSSES
@@ -66,7 +67,9 @@ class Networks:
     update.
 
     Attributes:
-        frozen: The weights that do not train, by the name of the network or loss that has them, and the `backbone`.
+        styled: Whether the generators take a style.
+        frozen: The weights that do not train, by the name of the network or loss that has them. Also the `backbone`,
+            and the bank of `styles`.
     """
 
     translator: Generator
@@ -76,6 +79,7 @@ class Networks:
     domains: Domains
     sharing: str
     image_size: int
+    styled: bool
     frozen: Params = dataclasses.field(default_factory=dict)
 
     @classmethod
@@ -100,6 +104,7 @@ class Networks:
             domains,
             config.sharing,
             size,
+            bool(config.loss.style),
         )
 
     @property
@@ -111,7 +116,7 @@ class Networks:
     def init(self, key: jax.Array) -> tuple[Params, Params, Params]:
         """Fresh weights: the generators', the discriminator's, and the frozen ones."""
         images = jax.ShapeDtypeStruct((1, self.image_size, self.image_size, 3), jnp.float32)
-        labels = jax.ShapeDtypeStruct((1, len(self.domains.names)), jnp.float32)
+        labels = jax.ShapeDtypeStruct((1, len(self.domains.names) + STYLE_SIZE * self.styled), jnp.float32)
         keys, own = jax.random.split(key, 3), _OWN_PARTS[self.sharing]
         seen = jax.eval_shape(self.see, images)
         weights = {
@@ -149,6 +154,10 @@ class Networks:
     def see(self, images: jax.Array) -> Seen:
         return Seen(images, backbone.features(self.frozen[BACKBONE], images) if BACKBONE in self.frozen else ())
 
+    def condition(self, labels: jax.Array, styles: jax.Array | None = None) -> jax.Array:
+        """What the generators take as their labels."""
+        return condition(labels, styles) if self.styled else labels
+
     def translate(
         self, generators: Params, images: jax.Array, labels: jax.Array, features: backbone.Features = ()
     ) -> jax.Array:
@@ -156,7 +165,7 @@ class Networks:
 
     def encode(self, generators: Params, images: jax.Array, labels: jax.Array) -> list[jax.Array]:
         params = self.whole("translator", generators["translator"])
-        return run(self.translator, params, images, labels, encode_only=True)
+        return run(self.translator, params, images, self.condition(labels), encode_only=True)
 
     def reconstruct(
         self, generators: Params, images: jax.Array, labels: jax.Array, features: backbone.Features = ()

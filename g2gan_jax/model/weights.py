@@ -11,7 +11,7 @@ from g2gan_jax.errors import UserError
 from g2gan_jax.ops.compute import ComputeOptions
 
 Params = dict[str, Any]
-FROZEN, BACKBONE = "frozen", "backbone"
+FROZEN, BACKBONE, STYLES = "frozen", "backbone", "styles"
 
 
 def run(network: nn.Module, params: Params, *inputs: Any, **options: Any) -> Any:
@@ -30,8 +30,9 @@ def fresh(network: nn.Module, key: jax.Array, frozen: Params, *inputs: Any) -> P
 
 
 def frozen_of(name: str, frozen: Params, *, uses_backbone: bool) -> Params:
-    """One network's, from a run's frozen weights, which have the backbone once."""
-    return frozen.get(name, {}) | ({BACKBONE: frozen[BACKBONE]} if uses_backbone and BACKBONE in frozen else {})
+    """One network's, from a run's frozen weights, which have the backbone and the bank of styles once."""
+    shared = {BACKBONE: uses_backbone, STYLES: name == "translator"}
+    return frozen.get(name, {}) | {key: frozen[key] for key, used in shared.items() if used and key in frozen}
 
 
 def as_params(variables: Mapping[str, Any]) -> Params:

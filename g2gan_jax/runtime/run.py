@@ -24,7 +24,8 @@ from g2gan_jax.io.run_folder import FROZEN_FILE, Record, read_record, read_train
 from g2gan_jax.io.storage import Location, PathLike, location
 from g2gan_jax.io.tensors import read_weights
 from g2gan_jax.model.networks import Networks
-from g2gan_jax.model.weights import BACKBONE, Params
+from g2gan_jax.model.styles import new_bank
+from g2gan_jax.model.weights import BACKBONE, STYLES, Params
 from g2gan_jax.runtime import cluster, integrity
 from g2gan_jax.runtime.accelerators import refuse_idle_gpus
 from g2gan_jax.runtime.callbacks import chosen_callbacks
@@ -37,7 +38,7 @@ from g2gan_jax.runtime.training_set import all_trained_on, pictures_changed
 from g2gan_jax.runtime.watch import Watch
 
 _MOST_TESTED = 1000  # Training watches far fewer, and looking for copies among more would slow every start.
-_CALIBRATING = 96  # Pictures.
+_CALIBRATING, _BANKED = 96, 500  # Pictures.
 _ON_FEATURES = ("perceptual", "self_similarity", "moments")  # The losses that need the backbone.
 _OF_A_MACHINE = ("data", "cache_dir", "backbone_weights")  # Keys in which a cluster's processes may differ.
 
@@ -97,6 +98,10 @@ def train(config: ConfigDict, workdir: PathLike, *, extend: bool = False, starte
             with cluster.together():
                 saved = read_weights(folder / FROZEN_FILE)[BACKBONE] if previous else None
                 networks = networks.with_frozen({BACKBONE: saved or _new_backbone(config, inventory, picture)})
+        if networks.styled:
+            chosen = inventory.sample(inventory.trained, -(-_BANKED // len(inventory.targets)))
+            bank = new_bank([*map(picture, chosen)], inventory.labels[chosen])
+            networks = networks.with_frozen(networks.frozen | {STYLES: bank})
         record = Record(config, listing.domains, inventory.digest(), inventory.levels, networks.count_parameters())
         cluster.refuse_differences({"the pictures' digest": record.data_digest})
         _announce(record, inventory, networks, folder)

@@ -10,12 +10,11 @@ import jax
 import jax.numpy as jnp
 
 from g2gan_jax.model.networks import Seen
-from g2gan_jax.ops.pooling import downsample
+from g2gan_jax.ops.histogram import histogram
 
 _REAL_PICTURES, _FAKE_PICTURES = 500, 20  # About how many of a group's pictures each mean remembers.
 _SMALL_GAP = 0.05  # Below this, a gap is mostly chance, and its pull fades.
 _COLOURS, _RARE_SHARE = 0.5, 0.004  # The histogram's weight, and the share below which a colour's pull fades.
-_LEVELS, _BIN_WIDTH = 5, 0.4  # Of the histogram, in each channel.
 _USUAL_DISTANCE, _MOST_NEARNESS = 0.24, 8  # The nearest kinds of flower, or of painting, are about that far apart.
 
 
@@ -40,13 +39,6 @@ def statistics(seen: Seen) -> list[jax.Array]:
     means = jnp.concatenate([pooled[:, 0, 0], *(2 * x.mean((1, 2)) for x in fine)], -1)
     places = [jnp.pad(x.reshape(len(x), -1, x.shape[-1]), ((0, 0), (0, 0), (0, 1)), constant_values=1) for x in fine]
     return [means, *((x.mT @ x).reshape(len(x), -1) / x.shape[1] for x in places), histogram(seen.images)]
-
-
-def histogram(images: jax.Array) -> jax.Array:
-    """The share of each picture that is near each of 125 colours. The bins overlap, so that it has a gradient."""
-    colours = downsample(downsample(images)).reshape(len(images), -1, 3, 1)
-    near = jax.nn.softmax(-jnp.square((colours - jnp.linspace(-1, 1, _LEVELS)) / _BIN_WIDTH))
-    return jnp.einsum("npr,npg,npb->nrgb", *jnp.unstack(near, axis=2)).reshape(len(images), -1) / near.shape[1]
 
 
 def sums(seen: Seen, groups: jax.Array) -> Sums:

@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import optax
 
-_FEWEST = 16  # A layer with fewer inputs or outputs, like any vector, is left to Adam.
+_FEWEST = 16  # A layer with fewer inputs or outputs, like any vector or FiLM's tables, is left to Adam.
 _QUINTIC, _ITERATIONS = (3.4445, -4.775, 2.0315), 4
 
 
@@ -22,8 +22,9 @@ class Muon(NamedTuple):
     decay: float
 
     def around(self, adam: optax.GradientTransformation) -> optax.GradientTransformation:
-        def direction(by_adam: jax.Array, momentum: jax.Array, weights: jax.Array) -> jax.Array:
-            if momentum.ndim < 2 or min(momentum.shape[-1], math.prod(momentum.shape[:-1])) < _FEWEST:
+        def direction(path: Any, by_adam: jax.Array, momentum: jax.Array, weights: jax.Array) -> jax.Array:
+            is_embedding = "_label_" in jax.tree_util.keystr(path)
+            if is_embedding or momentum.ndim < 2 or min(momentum.shape[-1], math.prod(momentum.shape[:-1])) < _FEWEST:
                 return by_adam
             matrix = momentum.reshape(-1, momentum.shape[-1])
             step = self.gain * math.sqrt(max(matrix.shape)) * orthogonalised(matrix)
@@ -31,7 +32,7 @@ class Muon(NamedTuple):
 
         def update(grads: Any, state: Any, params: Any = None) -> tuple[Any, Any]:
             by_adam, state = adam.update(grads, state, params)
-            return jax.tree.map(direction, by_adam, state.mu, params), state
+            return jax.tree.map_with_path(direction, by_adam, state.mu, params), state
 
         return optax.GradientTransformation(adam.init, update)
 

@@ -9,6 +9,7 @@ from ml_collections import ConfigDict
 
 from g2gan_jax.model import losses
 from g2gan_jax.model.networks import LossInputs, Networks, Seen
+from g2gan_jax.model.styles import style_of
 from g2gan_jax.model.weights import Params
 from g2gan_jax.training.augmentation import augment
 from g2gan_jax.training.moments import Moments, moment_loss, nearness, sums
@@ -39,7 +40,8 @@ class Translation(NamedTuple):
 
 
 def translate(params: Params, networks: Networks, config: ConfigDict, batch: Batch) -> Translation:
-    output = networks.translate(params, batch.real.images, batch.target.request, batch.real.features)
+    labels = networks.condition(batch.target.request, batch.target.style)
+    output = networks.translate(params, batch.real.images, labels, batch.real.features)
     return Translation(output, networks.see(output.clip(-1, 1) if config.loss.overshoot else output))
 
 
@@ -92,6 +94,8 @@ def generator_loss(
     if maps := [*zip(fake.features[1:3], real.features[1:3], strict=True)]:
         terms["self_similarity"] = jnp.stack([losses.self_similarity(*pair) for pair in maps]).mean()
         terms["perceptual"] = jnp.stack([losses.perceptual(*pair, near) for pair in maps]).mean()
+    if target.style is not None:
+        terms["style"] = losses.style(style_of(fake.images), target.style)
     if moments:
         terms["moments"] = moment_loss(moments, fake, _fake_groups(networks, batch))
     encode, own_keys = functools.partial(networks.encode, params), jax.vmap(jax.random.fold_in, (0, None))(keys, 2)
@@ -122,7 +126,8 @@ def _reconstruct(
         [start, batch.real] if config.loss.identity else [start]
     )  # `start` is `fake`, with a share of its gradient.
     images, features = _joined(inputs)
-    outputs = networks.reconstruct(params, images, jnp.concatenate([batch.source.request] * len(inputs)), features)
+    labels = networks.condition(batch.source.request, batch.source.style)
+    outputs = networks.reconstruct(params, images, jnp.concatenate([labels] * len(inputs)), features)
     return outputs[:count], outputs[-count:]
 
 

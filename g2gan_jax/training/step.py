@@ -9,14 +9,14 @@ from jax.flatten_util import ravel_pytree
 from ml_collections import ConfigDict
 
 from g2gan_jax.model.networks import Networks
-from g2gan_jax.model.weights import Params
+from g2gan_jax.model.weights import STYLES, Params
 from g2gan_jax.ops.pixels import to_floats
 from g2gan_jax.training.image_buffer import Fakes, ImageBuffer
 from g2gan_jax.training.moments import updated
 from g2gan_jax.training.objectives import Batch, Losses, batch_moments, discriminator_loss, generator_loss, translate
 from g2gan_jax.training.optimizers import Length, discriminator_optimizer, generator_optimizer, update_ema
 from g2gan_jax.training.state import State
-from g2gan_jax.training.targets import source_label, target_label
+from g2gan_jax.training.targets import source_label, target_label, with_styles
 
 AXIS = "devices"
 
@@ -34,7 +34,10 @@ def train_step(
     networks = networks.with_frozen(state.frozen)
     target_keys, buffer_keys, keys = picture_keys(config.seed, state.step, jax.lax.axis_index(AXIS), len(pixels))
     target = target_label(networks.domains, labels, target_keys, config.own_domain_share)
-    batch = Batch(networks.see(to_floats(pixels)), source_label(networks.domains, labels, target), target, keys)
+    source, real = source_label(networks.domains, labels, target), networks.see(to_floats(pixels))
+    if networks.styled:
+        source, target = with_styles(state.frozen[STYLES], real.images, source, target, target_keys)
+    batch = Batch(real, source, target, keys)
 
     # Translate once. The same pass serves both updates.
     translation, through_translator = jax.vjp(lambda p: translate(p, networks, config, batch), state.generators)

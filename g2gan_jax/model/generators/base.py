@@ -57,7 +57,7 @@ class Generator(nn.Module):
         max_pixels: The most that one pass may take.
         masks_padding: Whether every layer applies its half's `mask`. One compilation then serves many sizes.
         uses_backbone: Whether the encoder also takes the backbone's features of the images.
-        style_zoom: Up to how many times its trained scale it draws a style well.
+        texture_zoom: Up to how many times its trained scale it draws a texture well.
     """
 
     design: Design
@@ -69,7 +69,7 @@ class Generator(nn.Module):
     max_pixels: ClassVar[int] = 2048 * 2048
     masks_padding: ClassVar[bool] = False
     uses_backbone: ClassVar[bool] = False
-    style_zoom: ClassVar[int] = 1
+    texture_zoom: ClassVar[int] = 1
 
     @staticmethod
     def depth(image_size: int) -> int:

@@ -73,7 +73,7 @@ class GuidedUNet(Generator):
     learning_rate: ClassVar[float] = equalized.LEARNING_RATE
     max_pixels: ClassVar[int] = 4096 * 4096
     uses_backbone: ClassVar[bool] = True
-    style_zoom: ClassVar[int] = 4
+    texture_zoom: ClassVar[int] = 4
 
     @staticmethod
     def depth(image_size: int) -> int:

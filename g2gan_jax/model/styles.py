@@ -1,0 +1,57 @@
+"""Styles: which of a domain's many right answers a translation is.
+
+A picture's style is its palette, as the square root of its colour histogram. So it has length 1, and the distance
+between two is Hellinger's. A generator takes a style in front of its label, and zeros leave the choice to it.
+"""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from g2gan_jax.model.weights import Params
+from g2gan_jax.ops.histogram import BINS, histogram
+from g2gan_jax.ops.pixels import to_floats
+
+STYLE_SIZE = BINS
+_RARE = 1e-3  # The square root's slope is bounded below this share of a picture.
+_GOLDEN = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio.
+_MIXTURE = np.float32([0.9, 0.1])
+
+
+def style_of(images: jax.Array) -> jax.Array:
+    """NHWC in [-1, 1] -> (N, STYLE_SIZE)."""
+    shares = histogram(images)
+    return shares * jax.lax.rsqrt(shares + _RARE)
+
+
+@jax.jit
+def style_of_pixels(pixels: jax.Array) -> jax.Array:
+    """Of one picture."""
+    return style_of(to_floats(pixels)[None])[0]
+
+
+def new_bank(pictures: list[np.ndarray], labels: np.ndarray) -> Params:
+    """The styles of some training pictures, with their label vectors. A seed picks one."""
+    return {"styles": np.stack([*map(style_of_pixels, pictures)]), "labels": labels.astype(np.float32)}
+
+
+@jax.jit
+def pick(bank: Params, requests: jax.Array, places: jax.Array) -> jax.Array:
+    """For each label vector, one of the styles that suit it best. Its place among them is from 0 to 1."""
+    fits = requests @ bank["labels"].T
+    counts = (fits == fits.max(-1, keepdims=True)).cumsum(-1)
+    return bank["styles"][(counts > jnp.minimum(places[:, None] * counts[:, -1:], counts[:, -1:] - 1)).argmax(-1)]
+
+
+def seeded(bank: Params, request: np.ndarray, seed: int) -> np.ndarray:
+    """Mostly one of the bank's styles, with a little of another. Consecutive seeds pick far apart."""
+    places = np.float32([seed * _GOLDEN % 2**64 / 2**64, np.random.default_rng(seed).random()])
+    return _MIXTURE @ np.asarray(pick(bank, np.stack([request] * 2), places))
+
+
+def condition(labels: Any, styles: Any = None) -> jax.Array:
+    """What a generator with styles takes as its labels."""
+    styles = jnp.broadcast_to(0 if styles is None else styles, (len(labels), STYLE_SIZE))
+    return jnp.concatenate([styles.astype(labels.dtype), labels], -1)
