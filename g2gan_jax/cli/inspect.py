@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from g2gan_jax.config import check, prepared_side
-    from g2gan_jax.data.inspection import contact_sheet, inspect
+    from g2gan_jax.data.inspection import advice_on_pairs, contact_sheet, inspect
     from g2gan_jax.data.source import DataSource
     from g2gan_jax.io.outputs import Outputs
 
@@ -30,15 +30,18 @@ def run(options: argparse.Namespace) -> None:
         (outputs := Outputs(sheet.parent, "--sheet")).check(sheet)
     inventory = inspect(source.list_pictures(), prepared_side(config))
     listing, sizes, problems = inventory.listing, inventory.sizes(), inventory.problems()
+    advice = advice_on_pairs(inventory)
     if sheet and sizes:
         outputs.write(sheet, contact_sheet(inventory))
 
     if options.json:
         report = {"layout": listing.layout, "domains": listing.domains.names, "counts": inventory.counts()}
         by_size = {f"{width}x{height}": count for (width, height), count in sizes.most_common()}
-        print(json.dumps(report | {"sizes": by_size, "notes": listing.notes, "problems": problems}, indent=2))
+        print(
+            json.dumps(report | {"sizes": by_size, "notes": [*listing.notes, *advice], "problems": problems}, indent=2)
+        )
         return
-    print(inventory.describe())
+    print("\n".join([inventory.describe(), *advice]))
     if sizes:
         common = ", ".join(f"{width}x{height} ({count:,})" for (width, height), count in sizes.most_common(4))
         sides = sorted({min(size) for size in sizes})

@@ -6,6 +6,7 @@ from ml_collections import ConfigDict, config_dict
 def get_config() -> ConfigDict:
     config = ConfigDict()
     config.seed = 0
+    config.init = ""  # A run or an exported model whose weights this run starts from. `--init` sets it.
 
     config.data = ""  # The folder of pictures, or tfds:NAME. `--data` sets it.
     config.data_help = ""  # Where to get the data, shown when the folder is missing.
@@ -14,6 +15,7 @@ def get_config() -> ConfigDict:
     config.class_column = ""  # The column of a table whose values are the domains. Unset: the one that could be.
     config.attributes = ""  # Which columns of a table to learn, such as "blond_hair,young".
     config.exclusive = ""  # Groups that rule each other out, such as "red+blue,cat+dog". Unset: CelebA's hair colours.
+    config.paired = False  # Pictures of one name in different domains show one scene.
     config.skip_unreadable = False  # Go on without the files that cannot be read, instead of stopping.
     config.cache_dir = ""  # Where prepared pictures are kept. Unset: g2gan in the user's cache folder.
 
@@ -46,6 +48,7 @@ def get_config() -> ConfigDict:
             "architecture": "resnet",  # resnet | unet | guided | one that you register
             "width": 64,  # The first layer's channels. Unset: chosen as image_size is.
             "blocks": 6,
+            "halvings": config_dict.placeholder(int),  # Unset: as its architecture has it at image_size.
         }
     config.discriminator = {
         "architecture": "patchgan",  # patchgan | local | projected | one that you register
@@ -71,6 +74,7 @@ def get_config() -> ConfigDict:
         "perceptual": 0.0,  # On changes in the features that the backbone finds at each place.
         "self_similarity": 0.0,  # On changes in which places of a picture have like features in the backbone.
         "moments": 0.0,  # On the gap between the mean features of a domain's translations and of its real pictures.
+        "paired": 10.0,  # On the gap to a picture's true answer, where the data is paired.
         "style": 0.0,  # On the gap between a translation's palette and the one asked for. It gives the model styles.
     }
     config.loss.colour = True  # The cycle loss is Eq. 2, a sum over colours; otherwise Eq. 1.

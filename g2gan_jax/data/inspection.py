@@ -1,11 +1,13 @@
 """Looking a dataset over without preparing it."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
 
 from g2gan_jax.data.inventory import Inventory, evenly
 from g2gan_jax.data.layouts.listing import Listing
+from g2gan_jax.data.pairs import are_alike, find_namesakes
 from g2gan_jax.data.pipeline import crop
 from g2gan_jax.data.survey import read_example, survey
 from g2gan_jax.io.grid import draw_grid
@@ -26,6 +28,13 @@ def read_square(inventory: Inventory, index: int, side: int) -> np.ndarray:
     """The picture's centre square, in 8 bits."""
     _, pixels = read_example(inventory.listing, inventory.listing.examples[index], side)
     return eight_bit(inventory.as_seen(index, crop(pixels, side)))
+
+
+def advice_on_pairs(inventory: Inventory) -> list[str]:
+    namesakes = find_namesakes(inventory, inventory.readable["train"])
+    if not are_alike(inventory, namesakes, functools.partial(read_square, inventory)):
+        return []
+    return [f"{len(namesakes):,} training pictures seem to show the scene of a namesake. If so, train with --paired."]
 
 
 def contact_sheet(inventory: Inventory) -> bytes:

@@ -8,10 +8,12 @@ import grain
 import numpy as np
 
 from g2gan_jax.data.inventory import Inventory
+from g2gan_jax.data.pairs import Namesakes
 from g2gan_jax.io.cores import available_cores
 from g2gan_jax.io.images import eight_bit, resize
 
 _PREFETCH_PIXELS = 2**24
+_ANSWERED_SHARE = 0.5  # Of the pictures without a partner, so many give their turn to one that has.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,26 +41,45 @@ def batches(
     sampling: Sampling,
     first_step: int = 0,
     share: tuple[int, int] = (0, 1),
+    pairs: Namesakes | None = None,
 ) -> grain.IterDataset[Any]:
     """From `first_step` to the run's end: crops (B, S, S, 3) of what `read` gives, and their label vectors (B, m).
 
     The pixels are uint8, or float32 if any domain is deep.
     With a `share` of (i, n), it reads only the i-th of each batch's n parts.
+
+    With `pairs`, each picture also comes with another domain. Its crop is followed by three more channels, and its
+    label by that domain's and by a 1 if those channels are its true answer there.
     """
-    train, labels = inventory.trained, inventory.labels
+    train, labels, names = inventory.trained, inventory.labels.astype(np.float32), inventory.listing.domains.names
     balanced = sampling.balanced and not inventory.listing.domains.attributes
     pools = inventory.by_domain(train) if balanced else [train]
     seeds = np.random.SeedSequence(sampling.seed).generate_state(len(pools) + 1).tolist()
     streams = [grain.MapDataset.source(pool).shuffle(seed).repeat() for pool, seed in zip(pools, seeds, strict=False)]
-    size, flip, random_crop = sampling.image_size, sampling.flip, sampling.crop == "random"
-    deep = any(levels.deep for levels in inventory.levels)
+    size, deep = sampling.image_size, any(levels.deep for levels in inventory.levels)
+    answered = inventory.by_domain(np.array([*(pairs or {})], int))
+
+    def cropped(indices: list[int], rng: np.random.Generator) -> np.ndarray:
+        """Those pictures, all at one place, with their channels side by side."""
+        side = int(rng.integers(size, sampling.largest_crop + 1)) if sampling.zoom_jitter > 1 else size
+        pictures = [*map(read, indices)]
+        spares = np.min([each.shape[:2] for each in pictures], 0) - side
+        top, left = (int(rng.integers(spare + 1)) if sampling.crop == "random" else spare // 2 for spare in spares)
+        crops = (each[top : top + side, left : left + side] for each in pictures)
+        pixels = np.dstack([square(inventory.as_seen(*each), size) for each in zip(indices, crops, strict=True)])
+        pixels = pixels.astype(np.float32) if deep else eight_bit(pixels)
+        return pixels[:, ::-1] if sampling.flip and rng.random() < 0.5 else pixels
 
     def load(index: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        place = (lambda spare: int(rng.integers(spare + 1))) if random_crop else _middle
-        side = int(rng.integers(size, sampling.largest_crop + 1)) if sampling.zoom_jitter > 1 else size
-        pixels = square(inventory.as_seen(index, crop(read(index), side, place)), size)
-        pixels = pixels.astype(np.float32) if deep else eight_bit(pixels)
-        return pixels[:, ::-1] if flip and rng.random() < 0.5 else pixels, labels[index].astype(np.float32)
+        if pairs is None:
+            return cropped([index], rng), labels[index]
+        own = labels[index].argmax()
+        if index not in pairs and len(answered[own]) and rng.random() < _ANSWERED_SHARE:
+            index = int(rng.choice(answered[own]))
+        other = (own + rng.integers(1, len(names))) % len(names)
+        answer = pairs.get(index, {}).get(names[other])
+        extra = np.float32([*(np.arange(len(names)) == other), answer is not None])
+        return cropped([index, index if answer is None else answer], rng), np.concatenate([labels[index], extra])
 
     examples = grain.MapDataset.mix(streams).random_map(load, seed=seeds[-1])
     (part, parts), batch = share, sampling.batch_size // share[1]
@@ -73,11 +94,7 @@ def square(pixels: np.ndarray, size: int) -> np.ndarray:
     return pixels if len(pixels) == size else resize(pixels, (size, size))
 
 
-def _middle(spare: int) -> int:
-    return spare // 2
-
-
-def crop(pixels: np.ndarray, size: int, place: Callable[[int], int] = _middle) -> np.ndarray:
-    """A square. Along each side, `place` turns the number of spare pixels into where the square starts."""
-    top, left = (place(side - size) for side in pixels.shape[:2])
+def crop(pixels: np.ndarray, size: int) -> np.ndarray:
+    """The centre square."""
+    top, left = ((side - size) // 2 for side in pixels.shape[:2])
     return pixels[top : top + size, left : left + size]

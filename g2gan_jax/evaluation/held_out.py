@@ -9,8 +9,8 @@ import numpy as np
 
 from g2gan_jax.data.inventory import Inventory
 from g2gan_jax.evaluation.classifier import Classifier
-from g2gan_jax.evaluation.likeness import at_size, edges, pixel_error, slopes, structure
 from g2gan_jax.inference.model import Model
+from g2gan_jax.ops.likeness import at_size, edges, pixel_error, slopes, structure
 
 SCORE = "heldout_score"  # The mean over the targets. Each target's own is `heldout_score/<target>`.
 _HELD_OUT, _FITTED = 64, 400  # About how many pictures are translated, and how many teach the classifier.

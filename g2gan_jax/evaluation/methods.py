@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from g2gan_jax.errors import UserError
-from g2gan_jax.evaluation.likeness import at_size
 from g2gan_jax.evaluation.real import RealPictures
 from g2gan_jax.inference.model import Model
 from g2gan_jax.io.storage import Location
+from g2gan_jax.ops.likeness import at_size
 
 _LARGEST = 2048
 
@@ -42,13 +42,17 @@ class Run:
 
 @dataclasses.dataclass(frozen=True)
 class Method:
-    """`draw` gives a uint8 square of the real pictures' size. No translation is into its source's own domain."""
+    """`draw` gives a uint8 square of the real pictures' size. No translation is into its source's own domain.
+
+    If the method has styles, `vary` gives such a square for a seed.
+    """
 
     name: str
     translations: list[Translation]
     draw: Callable[[Translation], np.ndarray]
     notes: tuple[str, ...] = ()
     run: Run | None = None
+    vary: Callable[[Translation, int], np.ndarray] | None = None
 
 
 def of_model(name: str, model: Model, real: RealPictures, run: Run | None) -> Method:
@@ -59,11 +63,12 @@ def of_model(name: str, model: Model, real: RealPictures, run: Run | None) -> Me
     except UserError as error:
         raise UserError(f"{name} does not fit the domains of {real.source.data}. {error}") from None
 
-    def draw(each: Translation) -> np.ndarray:
+    def draw(each: Translation, seed: int | None = None) -> np.ndarray:
         assert each.source is not None
-        return at_size(model.translate(real.pixels(each.source, min(model.scale, _LARGEST)), each.target), real.size)
+        pixels = real.pixels(each.source, min(model.scale, _LARGEST))
+        return at_size(model.translate(pixels, each.target, seed=seed), real.size)
 
-    return Method(name, _all_translations(real), draw, run=run)
+    return Method(name, _all_translations(real), draw, run=run, vary=draw if model.has_styles else None)
 
 
 def return_the_input(real: RealPictures) -> Method:

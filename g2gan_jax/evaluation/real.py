@@ -1,20 +1,17 @@
 """The real pictures that translations start from, and are held against."""
 
 import functools
-import os
 
 import numpy as np
 
 from g2gan_jax.data.inspection import read_square
 from g2gan_jax.data.inventory import Inventory, evenly
+from g2gan_jax.data.pairs import are_alike, find_namesakes
 from g2gan_jax.data.source import DataSource
 from g2gan_jax.domains import fold
 from g2gan_jax.errors import UserError
-from g2gan_jax.evaluation.likeness import edges
 
 _RECENT = 32  # Pictures kept in memory. Each is wanted several times in a row.
-_PAIRS_TRIED = 64
-_PAIRED_Z = 4  # Standard deviations by which namesakes must be more alike than pairs drawn by lot.
 
 
 class RealPictures:
@@ -39,10 +36,10 @@ class RealPictures:
                 f"{source.data} has no held-out pictures that are new to the models. "
                 "Add some, in test/<domain> beside train/<domain>."
             )
-        self._namesakes = {} if self.listing.domains.attributes else self._find_namesakes()
+        self._namesakes = find_namesakes(inventory, inventory.held_out())
         if paired and not self._namesakes:
             raise UserError(f"No test picture of {source.data} has a namesake in another domain. Leave out --paired.")
-        self.paired = self._namesakes_are_alike() if paired is None else paired
+        self.paired = are_alike(inventory, self._namesakes, self.pixels) if paired is None else paired
 
     def pixels(self, index: int, size: int | None = None) -> np.ndarray:
         return self._read(index, size or self.size)
@@ -68,30 +65,3 @@ class RealPictures:
     def answers(self, index: int | None) -> dict[str, int]:
         """The same scene in the other domains, as far as that is known."""
         return self._namesakes.get(index, {}) if self.paired and index is not None else {}
-
-    def _find_namesakes(self) -> dict[int, dict[str, int]]:
-        scenes: dict[str, dict[str, int]] = {}
-        for domain in self.targets:
-            examples = {i: self.listing.examples[i] for i in self.members(self.inventory.held_out(), domain)}
-            root = os.path.commonpath([os.path.dirname(e.path) for e in examples.values()] or ["/"])
-            for index, example in examples.items():
-                if example.record is None:
-                    scenes.setdefault(fold(os.path.splitext(example.path[len(root) :])[0]), {})[domain] = index
-        return {
-            index: {domain: other for domain, other in scene.items() if other != index}
-            for scene in scenes.values()
-            for index in scene.values()
-            if len(scene) > 1
-        }
-
-    def _namesakes_are_alike(self) -> bool:
-        """Unpaired folders are often numbered alike too. So namesakes must share more edges than strangers do."""
-        pairs = [(index, other) for index, others in self._namesakes.items() for other in others.values()]
-        kinds = [(self.domain(a), self.domain(b)) for a, b in pairs]
-        pairs = [pair for pair, kind in zip(pairs, kinds, strict=True) if kind == kinds[0]][:_PAIRS_TRIED]
-        if len(pairs) < 3:
-            return False
-        sides = (np.stack([edges(self.pixels(index, 64)) for index in side]) for side in zip(*pairs, strict=True))
-        firsts, seconds = (side - side.mean(0) for side in sides)
-        alike = firsts @ seconds.T  # Under a random pairing, its trace has mean 0 and this variance (Hoeffding, 1951).
-        return bool(np.trace(alike) > _PAIRED_Z * np.sqrt(np.square(alike).sum() / (len(pairs) - 1)))

@@ -7,12 +7,12 @@ import numpy as np
 
 from g2gan_jax.data.inventory import evenly
 from g2gan_jax.evaluation.curves import charts
-from g2gan_jax.evaluation.likeness import at_size
 from g2gan_jax.evaluation.methods import Translation
 from g2gan_jax.evaluation.pages import data_uri, render_page
 from g2gan_jax.evaluation.real import RealPictures
 from g2gan_jax.evaluation.scores import means
 from g2gan_jax.evaluation.tables import Row, notes, score_table
+from g2gan_jax.ops.likeness import at_size
 
 _COLUMNS, _CELL = 8, 160
 

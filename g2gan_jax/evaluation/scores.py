@@ -6,17 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from g2gan_jax.data.inventory import evenly
 from g2gan_jax.evaluation import metrics
 from g2gan_jax.evaluation.classifier import Classifier
 from g2gan_jax.evaluation.feature_cache import real_features
-from g2gan_jax.evaluation.likeness import pixel_error, structure
 from g2gan_jax.evaluation.methods import Method, Translation
 from g2gan_jax.evaluation.real import RealPictures
 from g2gan_jax.features.extractor import Extractor, embed
+from g2gan_jax.ops.likeness import pixel_error, structure
 
 Scores = dict[str, Any]  # As in metrics.json. A figure that cannot be had is None.
-_OF_A_SET = ("fid", "kid", "inception_score")
+_OF_A_SET = ("fid", "kid", "inception_score", "diversity")
 _OF_A_PICTURE = ("accuracy_top1", "accuracy_top5", "structure", "paired_error")
+_VARIED = 32  # Of each target's translations.
 
 
 class Judge:
@@ -80,6 +82,7 @@ class Judge:
                 "fid": metrics.fid(generated, reference),
                 "kid": metrics.kid(generated, reference),
                 "inception_score": inception and metrics.inception_score(inception.logits(of_inception)),
+                "diversity": _diversity(method, evenly(chosen, _VARIED)),
                 **means([each[i] for i in chosen], _OF_A_PICTURE),
                 "pictures": len(chosen),
                 "real_pictures": len(reference.values),
@@ -94,6 +97,13 @@ class Judge:
         if missing:
             notes.append(f"there are no pictures for {missing}, so its means cover fewer targets")
         return {"name": method.name, **overall, "by_target": by_target, "by_source": pairs, "notes": notes}
+
+
+def _diversity(method: Method, chosen: list[int]) -> float | None:
+    """How far apart two seeds' results are. Each translation has two seeds of its own."""
+    if not (vary := method.vary):
+        return None
+    return float(np.mean([pixel_error(*(vary(method.translations[i], 2 * i + n) for n in (0, 1))) for i in chosen]))
 
 
 def means(rows: Sequence[Scores], names: Iterable[str]) -> Scores:

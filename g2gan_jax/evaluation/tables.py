@@ -16,6 +16,7 @@ _COLUMNS = {  # The heading and the decimals. KID's scale depends on the network
     "accuracy_top1": ("top 1 ↑", 3),
     "accuracy_top5": ("top 5 ↑", 3),
     "structure": ("structure", 2),
+    "diversity": ("diversity", 1),
     "paired_error": ("paired error ↓", 1),
 }
 

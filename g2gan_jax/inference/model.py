@@ -240,11 +240,10 @@ class Model:
     def _conditioned(self, labels: Any, style: Any) -> Any:
         if style is None and not self.has_styles:
             return labels
-        self._bank()
-        shape = len(labels), STYLE_SIZE
+        bank, shape = self._bank(), (len(labels), STYLE_SIZE)
         if style is not None and np.shape(style) not in (shape, shape[1:]):
             raise UserError(f"style must be {STYLE_SIZE} floats, or {len(labels)} such vectors.")
-        return condition(labels, style)
+        return condition(bank, labels, style)
 
     def _checked(self, array: np.ndarray, *, batch: bool = True) -> np.ndarray:
         ranks = (3, 4) if batch else (3,)

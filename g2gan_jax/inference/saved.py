@@ -142,9 +142,9 @@ def _read_model(folder: Location, workdir: "Location | None" = None) -> Model:
     design, domains, scale, levels = read_versioned(folder / DESCRIPTION_FILE, FORMAT_VERSION, _parse_description)
     params = read_weights(folder / WEIGHTS_FILE)
     try:
-        if workdir and (path := workdir / run_folder.FROZEN_FILE).exists():
+        if workdir:
             uses_backbone = GENERATORS[design.architecture].uses_backbone
-            if frozen := frozen_of("translator", read_weights(path), uses_backbone=uses_backbone):
+            if frozen := frozen_of("translator", run_folder.read_frozen(workdir), uses_backbone=uses_backbone):
                 params[FROZEN] = frozen
         return assemble(design, params, domains, scale, levels)
     except (ValueError, TypeError, KeyError, errors.FlaxError) as error:

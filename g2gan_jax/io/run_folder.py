@@ -15,6 +15,7 @@ from g2gan_jax.domains import Domains
 from g2gan_jax.errors import UserError
 from g2gan_jax.io.levels import Levels
 from g2gan_jax.io.storage import Location, names_in, refuse_inside, whole_file, write_text
+from g2gan_jax.io.tensors import read_weights
 from g2gan_jax.io.versioned import read_versioned
 
 FORMAT_VERSION = 3
@@ -74,6 +75,11 @@ def refuse_in_training_data(workdir: "Location | None", paths: "Mapping[str, Loc
         for flag, path in paths.items():
             if path:
                 refuse_inside(path, record.config.data, flag)
+
+
+def read_frozen(workdir: Location) -> dict[str, Any]:
+    """The run's weights that never change, if it has any."""
+    return read_weights(path) if (path := workdir / FROZEN_FILE).exists() else {}
 
 
 def write_trained_on(workdir: Location, sketches: np.ndarray) -> None:

@@ -83,9 +83,12 @@ def dissimilarity(back: jax.Array, images: jax.Array) -> jax.Array:
     return 1 - ms_ssim((back + 1) / 2, (images + 1) / 2).mean()
 
 
-def keep(fake: jax.Array, images: jax.Array, own: jax.Array) -> jax.Array:
-    """Eq. 8 for the translator, with no pass of its own: it counts the pictures whose target was their `own` label."""
-    return (jnp.abs(fake - images).mean((1, 2, 3)) * own).mean()
+def supervised(fake: jax.Array, answers: jax.Array, known: jax.Array) -> jax.Array:
+    """The absolute error of the translations whose answer is `known`.
+
+    Where the target is a picture's own label, that is the picture: Eq. 8 for the translator, with no pass of its own.
+    """
+    return (jnp.abs(fake - answers).mean((1, 2, 3)) * known).mean()
 
 
 def change(fake: jax.Array, images: jax.Array, weights: jax.Array) -> jax.Array:

@@ -18,7 +18,7 @@ from g2gan_jax.model.discriminators.base import MultiScale
 from g2gan_jax.model.generators.base import Design, Generator
 from g2gan_jax.model.losses import Verdict
 from g2gan_jax.model.styles import STYLE_SIZE, condition
-from g2gan_jax.model.weights import BACKBONE, FROZEN, Params, as_params, fresh, frozen_of, run
+from g2gan_jax.model.weights import BACKBONE, FROZEN, STYLES, Params, as_params, fresh, frozen_of, run
 from g2gan_jax.ops.compute import ComputeOptions
 from g2gan_jax.registry import DISCRIMINATORS, LOSSES
 
@@ -87,6 +87,8 @@ class Networks:
         """The config's sizes must be set."""
         compute, size, translator = ComputeOptions.from_config(config), config.image_size, config.translator
         own = {key: translator[key] if (value := config.reconstructor[key]) is None else value for key in translator}
+        if own["architecture"] != translator.architecture:
+            own["halvings"] = config.reconstructor.halvings
         generators = (Design.for_size(size, **choices).build(compute) for choices in (translator, own))
         chosen, architecture = config.discriminator, DISCRIMINATORS[config.discriminator.architecture]
         if (layers := chosen.layers or architecture.depth(size)) > (most := architecture.max_depth(size)):
@@ -156,7 +158,7 @@ class Networks:
 
     def condition(self, labels: jax.Array, styles: jax.Array | None = None) -> jax.Array:
         """What the generators take as their labels."""
-        return condition(labels, styles) if self.styled else labels
+        return condition(self.frozen[STYLES], labels, styles) if self.styled else labels
 
     def translate(
         self, generators: Params, images: jax.Array, labels: jax.Array, features: backbone.Features = ()

@@ -4,6 +4,7 @@ A picture's style is its palette, as the square root of its colour histogram. So
 between two is Hellinger's. A generator takes a style in front of its label, and zeros leave the choice to it.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import jax
@@ -17,6 +18,7 @@ from g2gan_jax.ops.pixels import to_floats
 STYLE_SIZE = BINS
 _RARE = 1e-3  # The square root's slope is bounded below this share of a picture.
 _GOLDEN = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio.
+_GAIN = 0.5
 _MIXTURE = np.float32([0.9, 0.1])
 
 
@@ -32,7 +34,7 @@ def style_of_pixels(pixels: jax.Array) -> jax.Array:
     return style_of(to_floats(pixels)[None])[0]
 
 
-def new_bank(pictures: list[np.ndarray], labels: np.ndarray) -> Params:
+def new_bank(pictures: Iterable[np.ndarray], labels: np.ndarray) -> Params:
     """The styles of some training pictures, with their label vectors. A seed picks one."""
     return {"styles": np.stack([*map(style_of_pixels, pictures)]), "labels": labels.astype(np.float32)}
 
@@ -40,8 +42,7 @@ def new_bank(pictures: list[np.ndarray], labels: np.ndarray) -> Params:
 @jax.jit
 def pick(bank: Params, requests: jax.Array, places: jax.Array) -> jax.Array:
     """For each label vector, one of the styles that suit it best. Its place among them is from 0 to 1."""
-    fits = requests @ bank["labels"].T
-    counts = (fits == fits.max(-1, keepdims=True)).cumsum(-1)
+    counts = _suited(bank, requests).cumsum(-1)
     return bank["styles"][(counts > jnp.minimum(places[:, None] * counts[:, -1:], counts[:, -1:] - 1)).argmax(-1)]
 
 
@@ -51,7 +52,14 @@ def seeded(bank: Params, request: np.ndarray, seed: int) -> np.ndarray:
     return _MIXTURE @ np.asarray(pick(bank, np.stack([request] * 2), places))
 
 
-def condition(labels: Any, styles: Any = None) -> jax.Array:
-    """What a generator with styles takes as its labels."""
-    styles = jnp.broadcast_to(0 if styles is None else styles, (len(labels), STYLE_SIZE))
-    return jnp.concatenate([styles.astype(labels.dtype), labels], -1)
+@jax.jit
+def condition(bank: Params, labels: jax.Array, styles: Any = None) -> jax.Array:
+    """What a generator with styles takes as its labels: how a style differs from the target's mean, and the label."""
+    styles, suited = jnp.broadcast_to(0.0 if styles is None else styles, (len(labels), STYLE_SIZE)), _suited(bank, labels)
+    means = suited @ bank["styles"] / suited.sum(-1, keepdims=True)
+    return jnp.concatenate([_GAIN * (styles - means) * styles.any(-1, keepdims=True), labels], -1)
+
+
+def _suited(bank: Params, requests: jax.Array) -> jax.Array:
+    fits = requests @ bank["labels"].T
+    return fits == fits.max(-1, keepdims=True)

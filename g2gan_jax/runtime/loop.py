@@ -13,7 +13,7 @@ from g2gan_jax.config import shorter_side
 from g2gan_jax.errors import DivergedError, storage_errors
 from g2gan_jax.evaluation.held_out import SCORE
 from g2gan_jax.inference.model import Model
-from g2gan_jax.inference.saved import write_checkpoint_model
+from g2gan_jax.inference.saved import Saved, write_checkpoint_model
 from g2gan_jax.io.run_folder import Record, latest_step
 from g2gan_jax.io.storage import Location
 from g2gan_jax.model.networks import Networks
@@ -41,6 +41,7 @@ def run_steps(
     batches: Iterator[tuple[np.ndarray, np.ndarray]],
     watch: Watch,
     pace: Pace | None,
+    init: Saved | None,
 ) -> None:
     """Trains from the checkpoint at `first_step`, or from the start at 0, until the run ends or a signal comes."""
     config = record.config
@@ -50,7 +51,7 @@ def run_steps(
     print("Compiling the step...", flush=True)
     with cluster.together(), ThreadPoolExecutor(1) as meanwhile:
         shapes = state_shapes(config, networks)
-        start = meanwhile.submit(starting_state, config, networks, workdir, first_step, shapes)
+        start = meanwhile.submit(starting_state, config, networks, workdir, first_step, shapes, init)
         inputs = shapes if jax.process_count() == 1 else start.result()  # Across processes, pmap needs real arrays.
         train_steps = compiled_steps(networks, config, *inputs, upcoming[1], orders(False, Length.from_config(config)))
         state, buffers = start.result()

@@ -2,6 +2,7 @@
 
 import copy
 import math
+import shlex
 
 from ml_collections import ConfigDict
 
@@ -26,6 +27,8 @@ def settle(
     """
     config = copy.deepcopy(config)
     _fill_sizes(config, listing, previous, seconds)
+    if previous and config.translator.halvings is None:
+        config.translator.halvings = previous.config.translator.halvings
     given, fixed = flatten(config.to_dict()), flatten(previous.config.to_dict()) if previous else {}
     rates = learning_rates(config)
     config.update_from_flattened_dict({key: fixed.get(key, rate) for key, rate in rates.items() if given[key] is None})
@@ -65,7 +68,9 @@ def _fill_sizes(config: ConfigDict, listing: Listing, previous: Record | None, s
         check(config)
         if not previous:
             print(f"Chosen for this time and machine: {' '.join(f'--config.{key}={values[key]}' for key in unset)}")
-    config.reconstructor.update({k: v for k, v in config.translator.items() if config.reconstructor[k] is None})
+    for key in ("architecture", "width", "blocks"):
+        if config.reconstructor[key] is None:
+            config.reconstructor[key] = config.translator[key]
 
 
 def refuse_contradictions(
@@ -75,7 +80,7 @@ def refuse_contradictions(
     if listing.domains != previous.domains:
         raise UserError(
             f"{workdir} was trained on the domains ({previous.domains}), but the data has ({listing.domains}). "
-            "Give the original data to resume it, or another --workdir for a new run."
+            f"Give the original data to resume it. {anew(workdir)}"
         )
     old, new = recipe(previous.config), recipe(config)
     changed = [key for key in old | new if old.get(key, 0) != new.get(key, 0)]  # A loss that is absent has no weight.
@@ -87,5 +92,10 @@ def refuse_contradictions(
         lengthen = " To make it longer, add --extend." if longer and set(changed) <= _LENGTH_KEYS else ""
         raise UserError(
             f"{workdir} holds a run with another config:{differences}\n"
-            f"Give its own values to resume it, or another --workdir for a new run.{lengthen}"
+            f"Give its own values to resume it.{lengthen} {anew(workdir)}"
         )
+
+
+def anew(workdir: Location) -> str:
+    """What to do instead of a resume that is refused."""
+    return f"For a new run, choose another --workdir. With --init={shlex.quote(str(workdir))}, it starts from this one."

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 import shlex
 import time
 from collections.abc import Callable
@@ -12,35 +13,34 @@ from ml_collections import ConfigDict
 
 from g2gan_jax.config import check, complete, flatten, part_of, prepared_side, unset_sizes
 from g2gan_jax.data.cache import prepared_pictures
-from g2gan_jax.data.inventory import Inventory, evenly
+from g2gan_jax.data.inventory import Inventory
+from g2gan_jax.data.pairs import training_pairs
 from g2gan_jax.data.pipeline import Sampling, batches, crop, square
 from g2gan_jax.data.source import DataSource
+from g2gan_jax.domains import Domains
 from g2gan_jax.errors import UserError
-from g2gan_jax.features import backbone
 from g2gan_jax.inference.model import Model
-from g2gan_jax.inference.saved import load
+from g2gan_jax.inference.saved import Saved, load, open_model
 from g2gan_jax.io.images import eight_bit
-from g2gan_jax.io.run_folder import FROZEN_FILE, Record, read_record, read_trained_on, write_trained_on
-from g2gan_jax.io.storage import Location, PathLike, location
-from g2gan_jax.io.tensors import read_weights
+from g2gan_jax.io.run_folder import Record, read_frozen, read_record, read_trained_on, write_trained_on
+from g2gan_jax.io.storage import Location, PathLike, is_address, local_path, location
 from g2gan_jax.model.networks import Networks
-from g2gan_jax.model.styles import new_bank
-from g2gan_jax.model.weights import BACKBONE, STYLES, Params
+from g2gan_jax.model.weights import BACKBONE
 from g2gan_jax.runtime import cluster, integrity
 from g2gan_jax.runtime.accelerators import refuse_idle_gpus
 from g2gan_jax.runtime.callbacks import chosen_callbacks
 from g2gan_jax.runtime.claim import Signature, locked
+from g2gan_jax.runtime.frozen import shared_frozen
 from g2gan_jax.runtime.loop import run_steps
 from g2gan_jax.runtime.pace import UNSETTLED, Pace
 from g2gan_jax.runtime.plan import refuse_contradictions, settle
 from g2gan_jax.runtime.sizing import probe_seconds
 from g2gan_jax.runtime.training_set import all_trained_on, pictures_changed
+from g2gan_jax.runtime.warm_start import backbone_of, describe_start, fit_config, refuse_other_labels
 from g2gan_jax.runtime.watch import Watch
 
 _MOST_TESTED = 1000  # Training watches far fewer, and looking for copies among more would slow every start.
-_CALIBRATING, _BANKED = 96, 500  # Pictures.
-_ON_FEATURES = ("perceptual", "self_similarity", "moments")  # The losses that need the backbone.
-_OF_A_MACHINE = ("data", "cache_dir", "backbone_weights")  # Keys in which a cluster's processes may differ.
+_OF_A_MACHINE = ("data", "cache_dir", "backbone_weights", "init")  # Keys in which a cluster's processes may differ.
 
 
 def train(config: ConfigDict, workdir: PathLike, *, extend: bool = False, started: float | None = None) -> Model:
@@ -70,6 +70,7 @@ def train(config: ConfigDict, workdir: PathLike, *, extend: bool = False, starte
             # Before its first checkpoint a run has nothing to lose, so it starts afresh with any config.
             first_step, damaged = integrity.last_whole(folder)
             previous = read_record(folder) if first_step else None
+            init = _model_to_start_from(config, listing.domains, previous)
             config = settle(config, listing, jax.device_count(), previous, probe, extend)
             if previous:
                 refuse_contradictions(config, listing, previous, folder, extend)
@@ -80,8 +81,11 @@ def train(config: ConfigDict, workdir: PathLike, *, extend: bool = False, starte
         with cluster.together():
             pictures = stack.enter_context(prepared_pictures(source, listing, prepared_side(config)))
             seen, levels = (read_trained_on(folder), previous.levels) if previous else (None, None)
+            if init and init.workdir:  # What that run has seen must not be scored.
+                seen = read_trained_on(init.workdir)
             inventory = Inventory(listing, pictures.findings(), seen, levels, _MOST_TESTED, config.validation_pictures)
             inventory.check(skip_unreadable=config.skip_unreadable)
+            pairs = training_pairs(inventory) if config.paired else None
             if previous and pictures_changed(inventory, config.data, previous, folder):
                 print("The training pictures have changed since this run last trained. Further steps use the new ones.")
         if first_step >= config.num_steps:
@@ -94,17 +98,18 @@ def train(config: ConfigDict, workdir: PathLike, *, extend: bool = False, starte
 
         read, sampling = pictures.reader(), part_of(config, Sampling)
         picture = functools.partial(_centre, read, inventory, sampling)
-        if networks.use_backbone or any(config.loss[name] for name in _ON_FEATURES):
-            with cluster.together():
-                saved = read_weights(folder / FROZEN_FILE)[BACKBONE] if previous else None
-                networks = networks.with_frozen({BACKBONE: saved or _new_backbone(config, inventory, picture)})
-        if networks.styled:
-            chosen = inventory.sample(inventory.trained, -(-_BANKED // len(inventory.targets)))
-            bank = new_bank([*map(picture, chosen)], inventory.labels[chosen])
-            networks = networks.with_frozen(networks.frozen | {STYLES: bank})
+        with cluster.together():
+            kept = read_frozen(folder) if previous else {BACKBONE: backbone_of(init)} if init else {}
+            networks = networks.with_frozen(shared_frozen(config, networks, inventory, picture, kept))
         record = Record(config, listing.domains, inventory.digest(), inventory.levels, networks.count_parameters())
         cluster.refuse_differences({"the pictures' digest": record.data_digest})
         _announce(record, inventory, networks, folder)
+        if init:
+            print(describe_start(init, listing.domains, config.init))
+        if pairs is not None:
+            print(
+                f"Paired: {len(pairs):,} of the {len(inventory.trained):,} pictures in the batches have a true answer."
+            )
         with cluster.together():
             if cluster.is_leader():
                 integrity.set_aside(folder, damaged)
@@ -118,16 +123,24 @@ def train(config: ConfigDict, workdir: PathLike, *, extend: bool = False, starte
         if first_step:
             print(f"Resuming from step {first_step:,}.")
 
-        stream = iter(batches(read, inventory, sampling, first_step, (jax.process_index(), jax.process_count())))
+        stream = iter(batches(read, inventory, sampling, first_step, (jax.process_index(), jax.process_count()), pairs))
         stack.enter_context(contextlib.closing(stream))
         watch = Watch.over(inventory, picture, networks.frozen)
-        run_steps(record, networks, folder, signature, first_step, stream, watch, pace)
+        run_steps(record, networks, folder, signature, first_step, stream, watch, pace, init)
         return load(folder)
 
 
-def _new_backbone(config: ConfigDict, inventory: Inventory, picture: Callable[[int], np.ndarray]) -> Params:
-    weights = backbone.published_weights(config.backbone_weights, config.cache_dir)
-    return backbone.calibrated(weights, np.stack([*map(picture, evenly(inventory.trained.tolist(), _CALIBRATING))]))
+def _model_to_start_from(config: ConfigDict, domains: Domains, previous: Record | None) -> Saved | None:
+    """It settles the config's sizes. A run that has begun needs it no more."""
+    if config.init and not is_address(config.init):
+        config.init = os.path.abspath(local_path(config.init))
+    if previous or not config.init:
+        return None
+    init = open_model(config.init)
+    refuse_other_labels(init, domains, config.init)
+    fit_config(config, init)
+    check(config)
+    return init
 
 
 def _announce(record: Record, inventory: Inventory, networks: Networks, workdir: Location) -> None:

@@ -8,11 +8,13 @@ import numpy as np
 import optax
 from ml_collections import ConfigDict
 
+from g2gan_jax.inference.saved import Saved
 from g2gan_jax.io.run_folder import FROZEN_FILE
 from g2gan_jax.io.storage import Location, whole_file
 from g2gan_jax.io.tensors import encode_weights, read_weights
 from g2gan_jax.model.networks import Networks
 from g2gan_jax.runtime import checkpoints, cluster
+from g2gan_jax.runtime.warm_start import warmed
 from g2gan_jax.training.image_buffer import Fakes, ImageBuffer, deal
 from g2gan_jax.training.state import State, initial_state
 
@@ -46,13 +48,22 @@ def state_shapes(config: ConfigDict, networks: Networks) -> tuple[State, ImageBu
 
 
 def starting_state(
-    config: ConfigDict, networks: Networks, workdir: Location, step: int, shapes: tuple[State, ImageBuffer]
+    config: ConfigDict,
+    networks: Networks,
+    workdir: Location,
+    step: int,
+    shapes: tuple[State, ImageBuffer],
+    init: Saved | None,
 ) -> tuple[State, ImageBuffer]:
-    """On the devices: a fresh start at step 0, which writes any frozen weights, or else the checkpoint."""
+    """On the devices: a start at step 0, afresh or from `init`, or else the checkpoint.
+
+    A start writes any frozen weights.
+    """
     if step:
         state, buffers = _restore(workdir, step, *shapes)
     else:
         state, buffers = initial_state(config, networks, jax.device_count())
+        state = warmed(state, networks, init) if init else state
         if state.frozen and cluster.is_leader():
             with whole_file(workdir / FROZEN_FILE) as file:
                 file.write(encode_weights(state.frozen))

@@ -12,24 +12,11 @@ from g2gan_jax.model.networks import LossInputs, Networks, Seen
 from g2gan_jax.model.styles import style_of
 from g2gan_jax.model.weights import Params
 from g2gan_jax.training.augmentation import augment
+from g2gan_jax.training.batch import Batch
 from g2gan_jax.training.moments import Moments, moment_loss, nearness, sums
 from g2gan_jax.training.targets import Label
 
 Losses = dict[str, jax.Array]
-
-
-class Batch(NamedTuple):
-    """Real images, their two labels, and for each a key by which it and its translation are augmented alike."""
-
-    real: Seen
-    source: Label
-    target: Label
-    keys: jax.Array
-
-    @property
-    def unchanged(self) -> jax.Array:
-        """True for the pictures that are asked for their own label."""
-        return (self.target.outcome == self.source.outcome).all(-1)
 
 
 class Translation(NamedTuple):
@@ -49,7 +36,7 @@ def discriminator_loss(
     params: Params, fake: Seen, fake_labels: jax.Array, networks: Networks, config: ConfigDict, batch: Batch
 ) -> tuple[jax.Array, Losses]:
     """The weighted sum, and its terms by name."""
-    (real, source, _, keys), discriminator = batch, networks.discriminator.first()
+    real, source, keys, discriminator = batch.real, batch.source, batch.keys, networks.discriminator.first()
     verdicts = networks.discriminate(params, *_augmented(_joined([real, fake]), jnp.concatenate([keys, keys]), config))
     on_real = jax.tree.map(lambda x: x[: len(keys)], verdicts)
     on_fake = jax.tree.map(lambda x: x[len(keys) :], verdicts)
@@ -71,7 +58,11 @@ def generator_loss(
     moments: Moments | None = None,
 ) -> tuple[jax.Array, Losses]:
     """The weighted sum, and its terms by name."""
-    (output, fake), (real, source, target, keys), discriminator = translation, batch, networks.discriminator.first()
+    (output, fake), (real, source, target, keys, answers), discriminator = (
+        translation,
+        batch,
+        networks.discriminator.first(),
+    )
     verdicts = networks.discriminate(d_params, *_augmented(fake, keys, config))
     # Between near domains there is little to change, and pressing for more would only exaggerate it.
     near = nearness(moments, _groups(networks, source), _groups(networks, target)) if moments else jnp.ones(len(keys))
@@ -87,13 +78,15 @@ def generator_loss(
         "cycle": (losses.colour_cycle if config.loss.colour else losses.absolute_error)(back, real.images),
         "ms_ssim": losses.dissimilarity(back, real.images),
         "identity": losses.absolute_error(same, real.images),
-        "keep": losses.keep(output, real.images, batch.unchanged),
+        "keep": losses.supervised(output, real.images, batch.unchanged),
         "change": losses.change(fake.images, real.images, near),
         "overshoot": losses.absolute_error(output, fake.images),
     }
     if maps := [*zip(fake.features[1:3], real.features[1:3], strict=True)]:
         terms["self_similarity"] = jnp.stack([losses.self_similarity(*pair) for pair in maps]).mean()
         terms["perceptual"] = jnp.stack([losses.perceptual(*pair, near) for pair in maps]).mean()
+    if answers:
+        terms["paired"] = losses.supervised(output, answers.images, answers.known)
     if target.style is not None:
         terms["style"] = losses.style(style_of(fake.images), target.style)
     if moments:

@@ -9,14 +9,13 @@ from jax.flatten_util import ravel_pytree
 from ml_collections import ConfigDict
 
 from g2gan_jax.model.networks import Networks
-from g2gan_jax.model.weights import STYLES, Params
-from g2gan_jax.ops.pixels import to_floats
+from g2gan_jax.model.weights import Params
+from g2gan_jax.training.batch import new_batch
 from g2gan_jax.training.image_buffer import Fakes, ImageBuffer
 from g2gan_jax.training.moments import updated
-from g2gan_jax.training.objectives import Batch, Losses, batch_moments, discriminator_loss, generator_loss, translate
+from g2gan_jax.training.objectives import Losses, batch_moments, discriminator_loss, generator_loss, translate
 from g2gan_jax.training.optimizers import Length, discriminator_optimizer, generator_optimizer, update_ema
 from g2gan_jax.training.state import State
-from g2gan_jax.training.targets import source_label, target_label, with_styles
 
 AXIS = "devices"
 
@@ -33,15 +32,11 @@ def train_step(
     """One device's step on its pixels and their label vectors."""
     networks = networks.with_frozen(state.frozen)
     target_keys, buffer_keys, keys = picture_keys(config.seed, state.step, jax.lax.axis_index(AXIS), len(pixels))
-    target = target_label(networks.domains, labels, target_keys, config.own_domain_share)
-    source, real = source_label(networks.domains, labels, target), networks.see(to_floats(pixels))
-    if networks.styled:
-        source, target = with_styles(state.frozen[STYLES], real.images, source, target, target_keys)
-    batch = Batch(real, source, target, keys)
+    batch = new_batch(networks, config, pixels, labels, target_keys, keys)
 
     # Translate once. The same pass serves both updates.
     translation, through_translator = jax.vjp(lambda p: translate(p, networks, config, batch), state.generators)
-    buffer, (images, fake_labels) = buffer.exchange(Fakes(translation.fake.images, target.outcome), buffer_keys)
+    buffer, (images, fake_labels) = buffer.exchange(Fakes(translation.fake.images, batch.target.outcome), buffer_keys)
     buffered = networks.see(images) if config.buffer_size else translation.fake
 
     grads, d_losses = jax.grad(discriminator_loss, has_aux=True)(

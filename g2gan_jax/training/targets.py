@@ -7,10 +7,6 @@ import jax.numpy as jnp
 import numpy as np
 
 from g2gan_jax.domains import Domains
-from g2gan_jax.model.styles import pick, style_of
-from g2gan_jax.model.weights import Params
-
-_STYLED_SHARE = 0.5
 
 
 class Label(NamedTuple):
@@ -64,14 +60,3 @@ def source_label(domains: Domains, labels: jax.Array, target: Label) -> Label:
     named = jnp.abs(target.request) @ (rivals | np.eye(len(rivals), dtype=bool)) > 0
     implied = labels @ rivals > 0  # Turning one attribute of a group on already turns the others off.
     return Label(named * jnp.where(labels > 0, 1.0, jnp.where(implied, 0.0, -1.0)), labels)
-
-
-def with_styles(bank: Params, images: jax.Array, source: Label, target: Label, keys: jax.Array) -> tuple[Label, Label]:
-    """Some translations are asked for a style of their target's, and the way back for the picture's own.
-
-    The others get none, and so the translator learns to choose for itself.
-    """
-    chance, places = jax.vmap(lambda key: jax.random.uniform(jax.random.fold_in(key, 2), (2,)), out_axes=1)(keys)
-    styled = ((chance < _STYLED_SHARE) & (target.outcome != source.outcome).any(-1))[:, None]
-    wanted = pick(bank, target.request, places)
-    return source._replace(style=styled * style_of(images)), target._replace(style=styled * wanted)

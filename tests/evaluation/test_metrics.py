@@ -9,8 +9,8 @@ from g2gan_jax.data.seasons import landscape
 from g2gan_jax.domains import Domains
 from g2gan_jax.evaluation import metrics
 from g2gan_jax.evaluation.classifier import Classifier
-from g2gan_jax.evaluation.likeness import pixel_error, structure
 from g2gan_jax.evaluation.metrics import Features, fid, inception_score, kid
+from g2gan_jax.ops.likeness import pixel_error, structure
 
 
 def cloud(seed, count, dimensions):

@@ -8,7 +8,8 @@ from torch.nn import functional
 from g2gan_jax.domains import Domains
 from g2gan_jax.model.networks import Networks, Seen
 from g2gan_jax.training.augmentation import augment
-from g2gan_jax.training.objectives import Batch, Translation, discriminator_loss, generator_loss
+from g2gan_jax.training.batch import Batch
+from g2gan_jax.training.objectives import Translation, discriminator_loss, generator_loss
 from g2gan_jax.training.targets import Label
 from tests.helpers.configs import tiny_config
 from tests.helpers.networks import SEVEN, THREE, noise, scratch

@@ -7,8 +7,9 @@ from benchmarks.torch_g2gan import Trainer, TunedTrainer
 from benchmarks.torch_scratch import ScratchTrainer, TunedScratchTrainer
 from g2gan_jax.domains import Domains
 from g2gan_jax.model.networks import Networks, Seen
+from g2gan_jax.training.batch import Batch
 from g2gan_jax.training.image_buffer import Fakes, ImageBuffer
-from g2gan_jax.training.objectives import Batch, discriminator_loss
+from g2gan_jax.training.objectives import discriminator_loss
 from g2gan_jax.training.optimizers import Length, schedule
 from g2gan_jax.training.state import initial_state
 from g2gan_jax.training.step import picture_keys

@@ -13,12 +13,12 @@ import numpy as np
 
 from g2gan_jax.domains import fold
 from g2gan_jax.errors import UserError
-from g2gan_jax.evaluation.likeness import at_size
 from g2gan_jax.evaluation.methods import Method, Translation
 from g2gan_jax.evaluation.pages import data_uri, render_page
 from g2gan_jax.evaluation.real import RealPictures
 from g2gan_jax.evaluation.study.key import FILE_NAME, FORMAT_VERSION, PageKey, write_key
 from g2gan_jax.io.storage import write_text
+from g2gan_jax.ops.likeness import at_size
 
 PRACTICE, TRIALS = 10, 40
 _POOL = 120  # Pairs on a page, of which each participant gets TRIALS.

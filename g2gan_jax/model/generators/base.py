@@ -7,6 +7,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 
+from g2gan_jax.errors import UserError
 from g2gan_jax.features import backbone
 from g2gan_jax.model.weights import BACKBONE, FROZEN
 from g2gan_jax.ops.compute import ComputeOptions
@@ -29,8 +30,15 @@ class Design:
         return 2**self.halvings
 
     @classmethod
-    def for_size(cls, image_size: int, architecture: str, width: int, blocks: int) -> "Design":
-        return cls(architecture, width, blocks, GENERATORS[architecture].depth(image_size))
+    def for_size(
+        cls, image_size: int, architecture: str, width: int, blocks: int, halvings: int | None = None
+    ) -> "Design":
+        design = cls(architecture, width, blocks, halvings or GENERATORS[architecture].depth(image_size))
+        if design.multiple > image_size:
+            raise UserError(
+                f"This generator halves a picture {design.halvings} times. Raise image_size to {design.multiple}."
+            )
+        return design
 
     def build(self, compute: ComputeOptions) -> "Generator":
         return GENERATORS[self.architecture](self, compute)
