@@ -5,10 +5,11 @@ import hypothesis
 import jax
 import pytest
 
-from g2gan_jax import UserError, train
+from g2gan_jax import UserError, load, train
 from g2gan_jax.main import run
 from tests.helpers.configs import tiny_config
 from tests.helpers.datasets import SHARED_DATA
+from tests.helpers.manual import ROOT
 from tests.helpers.pictures import write_tree
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
@@ -38,17 +39,21 @@ def shared_data():
     return SHARED_DATA
 
 
+def _downloaded(fetch):
+    try:
+        return fetch()
+    except UserError as error:
+        if "CI" in os.environ:
+            raise
+        pytest.skip(str(error))
+
+
 @pytest.fixture(scope="session")
 def pretrained():
     """The feature networks' weights, from Hugging Face."""
     from g2gan_jax.features.weights import download
 
-    try:
-        return {family: download(family) for family in ("inception", "dinov2")}
-    except UserError as error:
-        if "CI" in os.environ:
-            raise
-        pytest.skip(str(error))
+    return _downloaded(lambda: {family: download(family) for family in ("inception", "dinov2")})
 
 
 @pytest.fixture(scope="session")
@@ -56,12 +61,18 @@ def backbone():
     """EfficientNet-Lite0's weights, from Hugging Face."""
     from g2gan_jax.features.backbone import published_weights
 
-    try:
-        return published_weights()
-    except UserError as error:
-        if "CI" in os.environ:
-            raise
-        pytest.skip(str(error))
+    return _downloaded(published_weights)
+
+
+@pytest.fixture(scope="session")
+def styled_run():
+    """A tiny run of the four seasons, which has styles."""
+    return ROOT / "tests/fixtures/format-3/run"
+
+
+@pytest.fixture(scope="session")
+def styled(styled_run):
+    return load(styled_run)
 
 
 @pytest.fixture(scope="session")

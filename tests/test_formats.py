@@ -22,6 +22,9 @@ def test_saved_models_give_what_they_gave(saved):
         assert model.domains == ("autumn", "spring", "summer", "winter")
         outputs = jax.jit(model.apply)(model.params, case["images"], case["labels"])
         np.testing.assert_allclose(outputs, case[kind], atol=1e-4)
+        if "seeded" in case:
+            outputs = model.apply(model.params, case["images"], case["labels"], model.random_style("winter", 3))
+            np.testing.assert_allclose(outputs, case["seeded"], atol=1e-4)
     outputs = jax.export.deserialize(program).call(case["images"], case["labels"])
     np.testing.assert_allclose(outputs, case["model"], atol=1e-4)
 

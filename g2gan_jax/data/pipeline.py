@@ -78,7 +78,7 @@ def batches(
             index = int(rng.choice(answered[own]))
         other = (own + rng.integers(1, len(names))) % len(names)
         answer = pairs.get(index, {}).get(names[other])
-        extra = np.float32([*(np.arange(len(names)) == other), answer is not None])
+        extra = np.array([*(np.arange(len(names)) == other), answer is not None], np.float32)
         return cropped([index, index if answer is None else answer], rng), np.concatenate([labels[index], extra])
 
     examples = grain.MapDataset.mix(streams).random_map(load, seed=seeds[-1])

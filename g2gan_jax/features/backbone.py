@@ -7,13 +7,13 @@ from pathlib import Path
 import jax
 import jax.numpy as jnp
 import numpy as np
+import safetensors.numpy
 
 from g2gan_jax.errors import UserError
 from g2gan_jax.features import efficientnet
 from g2gan_jax.features.efficientnet import Weights
 from g2gan_jax.features.hub import address, fetch
 from g2gan_jax.io.storage import local_cache, local_path
-from g2gan_jax.io.tensors import read_tensors
 from g2gan_jax.ops.pixels import to_floats
 
 REPOSITORY = "timm/efficientnet_lite0.ra_in1k"
@@ -54,9 +54,9 @@ def published_weights(file: str = "", cache_dir: str = "") -> Weights:
         if file
         else fetch(REPOSITORY, 19, advice, local_cache(cache_dir) / "huggingface" if cache_dir else None)
     )
-    if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != _SHA256:
+    if not path.is_file() or hashlib.sha256(content := path.read_bytes()).hexdigest() != _SHA256:
         raise UserError(f"{path} is missing, damaged, or not the weights of {REPOSITORY}. {advice}")
-    return efficientnet.fold(read_tensors(path))
+    return efficientnet.fold(safetensors.numpy.load(content))
 
 
 def calibrated(network: Weights, pixels: np.ndarray) -> Weights:

@@ -43,7 +43,9 @@ def shares(mask: np.ndarray, size: Size) -> np.ndarray:
         )
     fitted = Image.fromarray(mask).resize(size, Image.Resampling.NEAREST)
     inside = fitted.point(lambda level: 255 * (level > 0)).filter(ImageFilter.BoxBlur(max(1, _EDGE * min(size))))
-    return ((np.float32(inside) * (2 / 255) - 1).clip(0, 1) * np.float32(fitted) / 255)[..., None]
+    return ((np.asarray(inside, np.float32) * (2 / 255) - 1).clip(0, 1) * np.asarray(fitted, np.float32) / 255)[
+        ..., None
+    ]
 
 
 def confined(result: np.ndarray, picture: np.ndarray, share: np.ndarray) -> np.ndarray:

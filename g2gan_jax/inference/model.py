@@ -240,7 +240,7 @@ class Model:
     def _conditioned(self, labels: Any, style: Any) -> Any:
         if style is None and not self.has_styles:
             return labels
-        bank, shape = self._bank(), (len(labels), STYLE_SIZE)
+        bank, shape = self._bank(), (labels.shape[0], STYLE_SIZE)
         if style is not None and np.shape(style) not in (shape, shape[1:]):
             raise UserError(f"style must be {STYLE_SIZE} floats, or {len(labels)} such vectors.")
         return condition(bank, labels, style)

@@ -1,7 +1,7 @@
 """Styles: which of a domain's many right answers a translation is.
 
 A picture's style is its palette, as the square root of its colour histogram. So it has length 1, and the distance
-between two is Hellinger's. A generator takes a style in front of its label, and zeros leave the choice to it.
+between two is Hellinger's. Zeros are no style, and leave the choice to the generator.
 """
 
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ STYLE_SIZE = BINS
 _RARE = 1e-3  # The square root's slope is bounded below this share of a picture.
 _GOLDEN = 0x9E3779B97F4A7C15  # 2**64 over the golden ratio.
 _GAIN = 0.5
-_MIXTURE = np.float32([0.9, 0.1])
+_MIXTURE = np.array([0.9, 0.1], np.float32)
 
 
 def style_of(images: jax.Array) -> jax.Array:
@@ -48,14 +48,15 @@ def pick(bank: Params, requests: jax.Array, places: jax.Array) -> jax.Array:
 
 def seeded(bank: Params, request: np.ndarray, seed: int) -> np.ndarray:
     """Mostly one of the bank's styles, with a little of another. Consecutive seeds pick far apart."""
-    places = np.float32([seed * _GOLDEN % 2**64 / 2**64, np.random.default_rng(seed).random()])
+    places = np.array([seed * _GOLDEN % 2**64 / 2**64, np.random.default_rng(seed).random()], np.float32)
     return _MIXTURE @ np.asarray(pick(bank, np.stack([request] * 2), places))
 
 
 @jax.jit
 def condition(bank: Params, labels: jax.Array, styles: Any = None) -> jax.Array:
     """What a generator with styles takes as its labels: how a style differs from the target's mean, and the label."""
-    styles, suited = jnp.broadcast_to(0.0 if styles is None else styles, (len(labels), STYLE_SIZE)), _suited(bank, labels)
+    styles = jnp.broadcast_to(0.0 if styles is None else styles, (labels.shape[0], STYLE_SIZE))
+    suited = _suited(bank, labels)
     means = suited @ bank["styles"] / suited.sum(-1, keepdims=True)
     return jnp.concatenate([_GAIN * (styles - means) * styles.any(-1, keepdims=True), labels], -1)
 

@@ -18,6 +18,7 @@ from g2gan_jax.model.networks import Networks
 from g2gan_jax.model.styles import STYLE_SIZE
 from g2gan_jax.model.weights import BACKBONE, FROZEN, STYLES, Params
 from g2gan_jax.runtime import checkpoints
+from g2gan_jax.training.optimizers import learning_rates
 from g2gan_jax.training.state import State
 
 _RECIPES = {"guided": "fast", "unet": "scratch"}  # For an export, which does not say how it was trained.
@@ -36,9 +37,13 @@ def config_for(saved: Saved) -> ConfigDict:
     """The default for a run that starts from that model: its own recipe, without its data and its length."""
     design = saved.model.generator.design
     if saved.workdir and (record := read_record(saved.workdir)):
-        unset = flatten(load_config("paper").to_dict())
-        record.config.update({key: unset[key] for key in (*_OF_THE_DATA, *_OF_THE_RUN)})
-        return record.config
+        config, unset = record.config, flatten(load_config("paper").to_dict())
+        config.update({key: unset[key] for key in (*_OF_THE_DATA, *_OF_THE_RUN)})
+        for network in ("reconstructor", "discriminator"):  # A rate that followed the translator's does so still.
+            rate, config[network].learning_rate = config[network].learning_rate, None
+            if rate != learning_rates(config)[f"{network}.learning_rate"]:
+                config[network].learning_rate = rate
+        return config
     config = load_config(_RECIPES.get(design.architecture, "paper"))
     config.translator.update(architecture=design.architecture, width=design.width, blocks=design.blocks)
     config.image_size = saved.model.scale

@@ -167,7 +167,8 @@ def test_its_parts_combine_with_the_others_and_with_attributes(shallow, changes)
         f"{name}{i}": np.ones(n, "f") for name in ("mean", "gain") for i, n in enumerate((24, 40, 112, 320, 1280))
     }
     networks = Networks.from_config(config, Domains(("a", "b", "c"), attributes=True))
-    networks = networks.with_frozen({"backbone": {"network": shallow, **statistics}})
+    bank = {"styles": np.ones((3, 125), "f"), "labels": np.eye(3, dtype="f")}
+    networks = networks.with_frozen({"backbone": {"network": shallow, **statistics}, "styles": bank})
     batch = np.zeros((1, 2, config.image_size, config.image_size, 3), "u1"), np.zeros((1, 2, 3), "f")
     before = jax.eval_shape(lambda: initial_state(config, networks, 1))
     *after, terms = jax.eval_shape(one_step(networks, config), *before, *batch)

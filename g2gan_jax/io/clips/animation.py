@@ -1,4 +1,4 @@
-"""Animated GIF and WebP files. Pillow reads them, and PyAV writes them, since Pillow would hold every frame."""
+"""Animated GIF and WebP files."""
 
 import itertools
 from collections.abc import Iterator
@@ -20,6 +20,8 @@ _UNSET_DURATION = 100  # As browsers show a frame that has none.
 _CLEAR = 255  # The last entry of a GIF's palette.
 _WORSE = 1.3  # A palette is kept until it fits a frame so many times worse than its first.
 
+Timed = tuple[Image.Image, int]  # A frame and its milliseconds.
+
 
 class Animation:
     def __init__(self, path: Path) -> None:
@@ -35,22 +37,12 @@ class Animation:
         return (pixels for pixels, _ in self._timed())
 
     def write(self, file: IO[bytes], change: Change) -> None:
-        timed = self._timed()
-        (height, width, _), palette = (first := next(timed))[0].shape, _Palette()
-        loop = {"loop": str(-1 if self._loop is None else self._loop)}
-        with av.open(file, "w", "gif" if self._is_gif else "webp", loop) as output:
-            codec, options = ("gif", {"gifflags": "0"}) if self._is_gif else ("libwebp", {"quality": "95"})
-            video: Any = output.add_stream(codec, None, options, time_base=_MILLISECOND, width=width, height=height)
-            video.pix_fmt, start = "pal8" if self._is_gif else "bgra", 0
-            for pixels, duration in itertools.chain([first], timed):
-                changed = Image.fromarray(change(pixels)).convert("RGBA")
-                frame = (
-                    palette.frame(changed) if self._is_gif else av.VideoFrame.from_ndarray(np.asarray(changed), "rgba")
-                )
-                frame.pts, frame.duration, frame.time_base = start, duration, _MILLISECOND
-                output.mux(video.encode(frame))
-                start += duration
-            output.mux(video.encode())
+        frames = ((Image.fromarray(change(pixels)).convert("RGBA"), duration) for pixels, duration in self._timed())
+        if self._is_gif:
+            _write_gif(file, frames, self._loop)
+        else:
+            lazy = _Lazy(frames, self.length or 1)
+            lazy.save(file, "WEBP", save_all=True, duration=lazy.durations, loop=self._loop or 0, quality=95)
 
     def _timed(self) -> Iterator[tuple[np.ndarray, int]]:
         """Each frame, and its milliseconds."""
@@ -58,6 +50,39 @@ class Animation:
             for frame in ImageSequence.Iterator(image):
                 frame.load()
                 yield pixels_of(decode(frame.convert("RGBA"))), round(frame.info.get("duration") or _UNSET_DURATION)
+
+
+class _Lazy(Image.Image):
+    """Frames that are made only as Pillow's WebP encoder comes to them."""
+
+    def __init__(self, frames: Iterator[Timed], count: int) -> None:
+        super().__init__()
+        self._frames, self.n_frames = frames, count
+        self.durations: list[int] = []
+        self.seek(0)
+
+    def seek(self, frame: int) -> None:
+        if frame == len(self.durations):
+            image, duration = next(self._frames)
+            self.im, self._mode, self._size = image.im, image.mode, image.size
+            self.durations.append(duration)
+
+
+def _write_gif(file: IO[bytes], frames: Iterator[Timed], loop: int | None) -> None:
+    """With PyAV, since Pillow would hold every frame."""
+    (width, height), palette, start = (first := next(frames))[0].size, _Palette(), 0
+    with av.open(file, "w", "gif", {"loop": str(-1 if loop is None else loop)}) as output:
+        video: Any = output.add_stream(
+            "gif", None, {"gifflags": "0"}, time_base=_MILLISECOND, width=width, height=height
+        )
+        video.codec_context.pix_fmt = "pal8"
+        for image, duration in itertools.chain([first], frames):
+            frame = palette.frame(image)
+            frame.pts, frame.time_base = start, _MILLISECOND
+            for packet in video.encode(frame):  # The encoder holds no frame back, and passes no duration on.
+                packet.duration = round(duration * _MILLISECOND / packet.time_base)
+                output.mux(packet)
+            start += duration
 
 
 class _Palette:
@@ -72,17 +97,17 @@ class _Palette:
         if error > _WORSE * self._error:
             self._colours = rgb.quantize(_CLEAR)
             indices, self._error = self._fitted(rgb)
-        colours = np.uint8(indices.getpalette()).reshape(-1, 3)[:_CLEAR]
+        colours = np.array(indices.getpalette(), np.uint8).reshape(-1, 3)[:_CLEAR]
         argb = np.zeros((256, 4), np.uint8)
         argb[: len(colours), 1:], argb[:_CLEAR, 0] = colours, 255
         shown = np.where(np.asarray(image.getchannel("A")) < 128, _CLEAR, np.asarray(indices))
-        return av.VideoFrame.from_ndarray((shown, argb), "pal8")  # type: ignore[arg-type]
+        return av.VideoFrame.from_ndarray((shown, argb), "pal8")
 
     def _fitted(self, rgb: Image.Image) -> tuple[Image.Image, float]:
         if self._colours is None:
             return rgb, np.inf
         indices = rgb.quantize(palette=self._colours, dither=Image.Dither.NONE)
-        return indices, float(np.abs(np.int16(indices.convert("RGB")) - np.asarray(rgb)).mean())
+        return indices, float(np.abs(np.asarray(indices.convert("RGB"), np.int16) - np.asarray(rgb)).mean())
 
 
 def _last_byte(path: Path) -> bytes:

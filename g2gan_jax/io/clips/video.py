@@ -26,7 +26,7 @@ class Video:
         self._path = path
         with self._opened() as (container, stream):
             with naming_failures(path):
-                check_size(stream.width, stream.height)
+                check_size(stream.codec_context.width, stream.codec_context.height)
                 refuse_hdr(stream.codec_context.color_trc)
             self.length: int | None = stream.frames or None
             _refuse_cut_off(container, stream)
@@ -100,8 +100,9 @@ def _upright(frame: Any) -> np.ndarray:
 def _add_video(output: Any, source: Any, pixels: np.ndarray, *, turned: bool) -> Any:
     codec, options = _VP9 if output.format.name == "webm" else _H264
     video = output.add_stream(codec, source.guessed_rate, options, time_base=source.time_base)
-    (video.height, video.width, _), encoder = pixels.shape, video.codec_context
-    video.pix_fmt = "yuv444p" if codec == _H264[0] and (video.height % 2 or video.width % 2) else "yuv420p"
+    encoder = video.codec_context
+    encoder.height, encoder.width, _ = pixels.shape
+    encoder.pix_fmt = "yuv444p" if codec == _H264[0] and (encoder.height % 2 or encoder.width % 2) else "yuv420p"
     encoder.colorspace, encoder.color_range = _BT709, ColorRange.MPEG
     encoder.color_primaries, encoder.color_trc = source.codec_context.color_primaries, source.codec_context.color_trc
     if ratio := source.sample_aspect_ratio:
@@ -111,7 +112,10 @@ def _add_video(output: Any, source: Any, pixels: np.ndarray, *, turned: bool) ->
 
 def _encoded(video: Any, original: Any, pixels: np.ndarray) -> list[Any]:
     frame = av.VideoFrame.from_ndarray(pixels, "rgb24").reformat(
-        format=video.pix_fmt, dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG, interpolation=_ACCURATE
+        format=video.codec_context.pix_fmt,
+        dst_colorspace=Colorspace.ITU709,
+        dst_color_range=ColorRange.MPEG,
+        interpolation=_ACCURATE,
     )
     frame.pts, frame.duration, frame.time_base = original.pts, original.duration, original.time_base
     return video.encode(frame)
