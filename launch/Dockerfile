@@ -6,7 +6,7 @@ ARG EXTRA=cuda
 
 COPY pyproject.toml README.md LICENSE /source/
 COPY g2gan_jax /source/g2gan_jax
-RUN pip install --no-cache-dir "/source[${EXTRA}]" && rm -r /source && useradd --create-home --uid=1000 g2gan
+RUN pip install --no-cache-dir "/source[${EXTRA},buckets]" && rm -r /source && useradd --create-home --uid=1000 g2gan
 
 # Kubernetes on Google's cloud mounts the driver here, and does not tell the loader.
 ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64

@@ -1,3 +1,5 @@
+import contextlib
+import functools
 import os
 import shutil
 
@@ -7,6 +9,7 @@ import pytest
 
 from g2gan_jax import UserError, load, train
 from g2gan_jax.main import run
+from tests.helpers import browsers
 from tests.helpers.configs import tiny_config
 from tests.helpers.datasets import SHARED_DATA
 from tests.helpers.manual import ROOT
@@ -76,26 +79,23 @@ def styled(styled_run):
 
 
 @pytest.fixture(scope="session")
-def browser(tmp_path_factory):
-    """Headless Chromium, which saves its downloads in `browser.downloads`."""
-    from selenium import webdriver
+def _browsers(tmp_path_factory):
+    with contextlib.ExitStack() as running:
+        yield functools.cache(lambda kind: running.enter_context(browsers.start(kind, tmp_path_factory.mktemp(kind))))
 
-    if not (driver := shutil.which("chromedriver")) and "CI" not in os.environ:
-        pytest.skip("chromedriver is not installed")
-    downloads, options = tmp_path_factory.mktemp("downloads"), webdriver.ChromeOptions()
-    quiet = ("background-networking", "component-update", "sync", "quic", "gpu", "dev-shm-usage")
-    for flag in (
-        "headless",
-        "no-first-run",
-        *(f"disable-{name}" for name in quiet),
-        *["no-sandbox"] * (not os.geteuid()),
-    ):
-        options.add_argument(f"--{flag}")
-    options.add_experimental_option("prefs", {"download.default_directory": str(downloads)})
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chromium:
-        chromium.downloads = downloads
-        yield chromium
+
+@pytest.fixture(params=browsers.DRIVERS)
+def browser(request, _browsers):
+    """At a desktop's size. A script's error fails the test."""
+    if not shutil.which(driver := browsers.DRIVERS[request.param]) and "CI" not in os.environ:
+        pytest.skip(f"{driver} is not installed")
+    browser, errors = _browsers(request.param), []
+    browsers.set_viewport(browser, 1280, 900)
+    handler = browser.script.add_javascript_error_handler(lambda error: errors.append(error.text))
+    yield browser
+    browser.script.remove_javascript_error_handler(handler)
+    browser.get("about:blank")
+    assert errors == []
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""g2gan export: write the translator alone, as safetensors and as a StableHLO program"""
+"""g2gan export: write the translator alone, with a model card, for use elsewhere"""
 
 import argparse
 
@@ -8,15 +8,19 @@ from g2gan_jax.cli.translate import MODEL_HELP
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
     parser.add_argument("--output", required=True, metavar="DIR", help="the folder to write")
+    parser.add_argument("--onnx", action="store_true", help="also write model.onnx")
+    parser.add_argument("--scores", metavar="DIR", help="put the figures of this output of evaluate in the card")
+    parser.add_argument(
+        "--picture",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="show it, translated, in the card; may be repeated",
+    )
 
 
 def run(options: argparse.Namespace) -> None:
     from g2gan_jax.inference.export import export
-    from g2gan_jax.inference.saved import open_model
-    from g2gan_jax.io.run_folder import refuse_in_training_data
-    from g2gan_jax.io.storage import location
 
-    model, workdir, _ = open_model(options.model)
-    refuse_in_training_data(workdir, {"--output": location(options.output)})
-    export(model, options.output)
-    print(f"Exported the translator for {', '.join(model.domains)} to {options.output}")
+    export(options.model, options.output, onnx=options.onnx, scores=options.scores, pictures=options.picture)
+    print(f"Exported the translator to {options.output}")

@@ -12,6 +12,7 @@ import sys
 import warnings
 
 from g2gan_jax.io.storage import local_cache
+from g2gan_jax.runtime.notebook import NOISY_LOGGERS
 
 _COMPILED_BYTES = 2 * 10**9
 _OBJECTS_A_COLLECTION = 20_000
@@ -25,7 +26,7 @@ def set_up() -> None:
     atexit.register(gc.freeze)
     # To exit, and not be killed, takes leave of a cluster. A container's first process would even ignore the signal.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    for name in ("absl", "asyncio"):  # Orbax, grain and tfds remark on their workings, and log what they then raise.
+    for name in NOISY_LOGGERS:
         logging.getLogger(name).setLevel(logging.CRITICAL)
     sys.unraisablehook = _report_unraisable
     warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")

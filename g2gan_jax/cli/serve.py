@@ -1,12 +1,11 @@
 """g2gan serve: try a model in the browser, on this machine only"""
 
 import argparse
-import importlib.util
 import os
-import tempfile
 
 from g2gan_jax.cli.translate import MODEL_HELP
 from g2gan_jax.errors import UserError
+from g2gan_jax.extras import require_extra
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,15 +14,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from g2gan_jax.inference.saved import load
-
     if not 0 < options.port < 2**16:
         raise UserError(f"--port must be from 1 to 65535, not {options.port}.")
-    if not importlib.util.find_spec("gradio"):
-        raise UserError("serve needs Gradio. In the checkout, run: pip install '.[serve]'")
-    model = load(options.model)
-    with tempfile.TemporaryDirectory() as uploads:  # Gradio's own folder is open to other users, and outlives it.
-        os.environ.update(GRADIO_TEMP_DIR=uploads, GRADIO_ANALYTICS_ENABLED="False")
-        from g2gan_jax.inference.app import serve
+    require_extra("serve", "The page")
+    from g2gan_jax.inference.saved import open_model
+    from g2gan_jax.serving.app import serve
+    from g2gan_jax.serving.examples import examples
 
-        serve(model, options.port)
+    model, workdir, _ = open_model(options.model)
+    name = os.path.basename(os.path.abspath(workdir or options.model))
+    serve(model, name.encode(errors="replace").decode(), examples(workdir), options.port)

@@ -1,7 +1,6 @@
-"""`report.html`: the tables, the source-by-target matrices, pictures and training curves."""
+"""`report.html`: a verdict, the tables, the source-by-target matrices, pictures and training curves."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -10,15 +9,15 @@ from g2gan_jax.evaluation.curves import charts
 from g2gan_jax.evaluation.methods import Translation
 from g2gan_jax.evaluation.pages import data_uri, render_page
 from g2gan_jax.evaluation.real import RealPictures
-from g2gan_jax.evaluation.scores import means
 from g2gan_jax.evaluation.tables import Row, notes, score_table
+from g2gan_jax.evaluation.verdict import WEAK_ACCURACY, WEAK_STRUCTURE, pair_scores, verdict
 from g2gan_jax.ops.likeness import at_size
 
 _COLUMNS, _CELL = 8, 160
 
 
 def report_page(real: RealPictures, rows: Sequence[Row], baselines: Sequence[Row], caption: str) -> str:
-    everything, targets = [*rows, *baselines], [*real.targets]
+    everything = [*rows, *baselines]
     runs = [(number, method.run) for number, row in enumerate(rows) for method in row.methods if method.run]
     return render_page(
         "report.html",
@@ -33,23 +32,13 @@ def report_page(real: RealPictures, rows: Sequence[Row], baselines: Sequence[Row
                 "real": len(real.reference(target)),
                 "grid": _grid(real, rows, target),
             }
-            for target in targets
+            for target in real.targets
         },
-        matrices=[(row.name, _matrix(row, targets)) for row in rows if row.scores[0]["by_source"]],
+        matrices=[(row.name, pairs) for row in rows if (pairs := pair_scores(row))],
+        weak={"accuracy": WEAK_ACCURACY, "structure": WEAK_STRUCTURE},
+        verdicts=[(row.name, verdict(row, *(each.scores[0] for each in baselines))) for row in rows],
         charts=charts(runs),
     )
-
-
-def _matrix(row: Row, targets: list[str]) -> dict[str, list[dict[str, Any] | None]]:
-    """For each source, the figures for each target, as means over the seeds."""
-
-    def cell(source: str, target: str) -> dict[str, Any] | None:
-        cells = [scores["by_source"].get(source, {}).get(target) for scores in row.scores]
-        if not all(cells):
-            return None
-        return means(cells, cells[0])
-
-    return {source: [cell(source, target) for target in targets] for source in targets}
 
 
 def _grid(real: RealPictures, rows: Sequence[Row], target: str) -> list[tuple[str, list[str | None]]]:

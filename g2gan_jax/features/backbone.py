@@ -14,6 +14,7 @@ from g2gan_jax.features import efficientnet
 from g2gan_jax.features.efficientnet import Weights
 from g2gan_jax.features.hub import address, fetch
 from g2gan_jax.io.storage import local_cache, local_path
+from g2gan_jax.ops.compute import ComputeOptions
 from g2gan_jax.ops.pixels import to_floats
 
 REPOSITORY = "timm/efficientnet_lite0.ra_in1k"
@@ -26,9 +27,9 @@ _BATCH = 4
 Features = tuple[jax.Array, ...]  # Four maps, at a quarter to a 32nd of the size, and a pooled one (N, 1, 1, C).
 
 
-def features(backbone: Weights, images: jax.Array) -> Features:
+def features(backbone: Weights, images: jax.Array, compute: ComputeOptions) -> Features:
     """Of NHWC images in [-1, 1]."""
-    maps = efficientnet.feature_maps(backbone["network"], images)
+    maps = efficientnet.feature_maps(backbone["network"], images, compute)
     return tuple((x - backbone[f"mean{i}"]) * backbone[f"gain{i}"] for i, x in enumerate(maps))
 
 
@@ -40,7 +41,7 @@ def describer(backbone: Weights) -> Callable[[np.ndarray], np.ndarray]:
 
 @jax.jit
 def _pooled(backbone: Weights, pixels: jax.Array) -> jax.Array:
-    return features(backbone, to_floats(pixels)[None])[-1].ravel()
+    return features(backbone, to_floats(pixels)[None], ComputeOptions.plain())[-1].ravel()
 
 
 def published_weights(file: str = "", cache_dir: str = "") -> Weights:
@@ -65,7 +66,7 @@ def calibrated(network: Weights, pixels: np.ndarray) -> Weights:
     @jax.jit
     def moments(network: Weights, pixels: jax.Array) -> list[jax.Array]:
         with jax.default_matmul_precision("float32"):
-            maps = efficientnet.feature_maps(network, to_floats(pixels))
+            maps = efficientnet.feature_maps(network, to_floats(pixels), ComputeOptions.plain())
         return [jnp.stack([x.mean((0, 1, 2)), (x * x).mean((0, 1, 2))]) for x in maps]
 
     batches = np.resize(pixels, (-(-len(pixels) // _BATCH), _BATCH, *pixels.shape[1:]))

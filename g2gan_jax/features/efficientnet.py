@@ -6,6 +6,8 @@ from typing import Any
 import jax
 import numpy as np
 
+from g2gan_jax.ops.compute import ComputeOptions
+from g2gan_jax.ops.convolutions import stock
 from g2gan_jax.ops.depthwise import depthwise
 
 _STAGES = ((1, 1), (2, 2), (2, 2), (3, 2), (3, 1), (4, 2), (1, 1))  # Each one's blocks, and the first block's stride.
@@ -34,18 +36,18 @@ def fold(tensors: Mapping[str, np.ndarray]) -> Weights:
     return weights
 
 
-def feature_maps(weights: Weights, images: jax.Array) -> list[jax.Array]:
+def feature_maps(weights: Weights, images: jax.Array, compute: ComputeOptions) -> list[jax.Array]:
     """NHWC images in [-1, 1] -> four maps, and the last layer's mean (N, 1, 1, 1280)."""
     x = ((images + 1) / 2 - _MEAN) / _DEVIATION
-    x = jax.lax.conv_general_dilated(
-        x, weights["stem"]["kernel"], (2, 2), ((1, 1), (1, 1)), None, None, ("NHWC", "HWIO", "NHWC")
-    )
+    x = stock(x, weights["stem"]["kernel"], 2)
     x, maps = jax.nn.relu6(x + weights["stem"]["bias"]), []
     for stage, block, stride in _blocks():
         layers, inner = weights[f"block{stage}_{block}"], x
         if "expand" in layers:
             inner = jax.nn.relu6(_pointwise(inner, **layers["expand"]))
-        inner = jax.nn.relu6(depthwise(inner, layers["depthwise"]["kernel"], stride) + layers["depthwise"]["bias"])
+        inner = jax.nn.relu6(
+            depthwise(inner, layers["depthwise"]["kernel"], compute, stride) + layers["depthwise"]["bias"]
+        )
         inner = _pointwise(inner, **layers["project"])
         x = x + inner if block else inner
         if stage in _TAPPED and block == _STAGES[stage][0] - 1:

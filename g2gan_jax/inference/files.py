@@ -14,7 +14,6 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
-from PIL import Image, ImageOps
 from tqdm import tqdm
 
 from g2gan_jax.domains import folder_name
@@ -26,15 +25,15 @@ from g2gan_jax.inference.options import DEFAULTS, Options, Style
 from g2gan_jax.io.clips import is_clip, open_clip
 from g2gan_jax.io.cores import available_cores
 from g2gan_jax.io.decoding import decode
-from g2gan_jax.io.grid import draw_grid
-from g2gan_jax.io.images import eight_bit, encode, over_white
+from g2gan_jax.io.grid import draw_grid, thumbnail
+from g2gan_jax.io.images import encode
 from g2gan_jax.io.outputs import Outputs
 from g2gan_jax.io.scan import Folder, scan
 from g2gan_jax.io.storage import FULL_DISK
 
 _MOST_AT_ONCE, _LARGE_PIXELS = 6, 16_000_000  # Larger pictures take turns, for the memory.
 _DISK_ERRORS = (*FULL_DISK, errno.EROFS, errno.EACCES)  # The next picture would fare no better.
-_SHEET_ROWS, _SHEET_CELL = 32, 256
+_SHEET_ROWS = 32
 
 
 class Variant(NamedTuple):
@@ -111,12 +110,12 @@ def translate_files(
 
     def translate(path: Path) -> list[np.ndarray]:
         pixels = job.read(path)
-        row = [_thumbnail(pixels)] if path in on_sheet else []
+        row = [thumbnail(pixels)] if path in on_sheet else []
         with turn if pixels[..., 0].size > _LARGE_PIXELS else contextlib.nullcontext():
             for destination, (result, contents) in zip(destinations(path), job.results(pixels, suffix), strict=True):
                 outputs.write(destination, contents, path)
                 if row:
-                    row.append(_thumbnail(result))
+                    row.append(thumbnail(result))
         return row
 
     failures: list[str] = []
@@ -158,13 +157,6 @@ def _check_outputs(
             )
     if sheet:
         Outputs(sheet.parent, "--sheet").check(sheet)
-
-
-def _thumbnail(pixels: np.ndarray) -> np.ndarray:
-    picture = Image.fromarray(eight_bit(over_white(pixels)))
-    shrinking = _SHEET_CELL / max(picture.size)
-    picture = picture.resize((max(1, round(picture.width * shrinking)), max(1, round(picture.height * shrinking))))
-    return np.asarray(ImageOps.pad(picture, (_SHEET_CELL, _SHEET_CELL), color="white"))
 
 
 def _overlapped(work: Callable[[Path], list], paths: Iterable[Path]) -> Iterator[tuple[Path, Future[list]]]:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from g2gan_jax.domains import fold
 from g2gan_jax.errors import UserError
-from g2gan_jax.io.clips import VIDEO_FORMATS, can_read_clips, is_video
+from g2gan_jax.extras import has_extra
+from g2gan_jax.io.clips import VIDEO_FORMATS, is_video
 from g2gan_jax.io.outputs import read_ledger
 from g2gan_jax.io.scan import scan
 
@@ -19,7 +20,7 @@ def output_names(inputs: Sequence[Path], written: Sequence[Path] = ()) -> dict[P
     Earlier results are not inputs, unless they are given by themselves and are not among those to be `written` now.
     """
     names: dict[Path, Path] = {}
-    videos = [*VIDEO_FORMATS] * can_read_clips()
+    videos = [*VIDEO_FORMATS] * has_extra("video")
     origins: dict[str, set[Path]] = collections.defaultdict(set)
     for given in (Path(os.path.abspath(path)) for path in inputs):
         if not given.exists():

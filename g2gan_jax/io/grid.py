@@ -4,13 +4,14 @@ import io
 from collections.abc import Sequence
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from g2gan_jax.io.images import eight_bit, resize
+from g2gan_jax.io.images import eight_bit, over_white, resize
 
 _MIN_CELL = 128  # Smaller pictures are enlarged, to leave room for their headings.
 _GAP = 4
 _FONT_SIZE = 16
+_THUMBNAIL = 256
 
 
 def draw_grid(columns: Sequence[tuple[str, Sequence[np.ndarray] | np.ndarray]]) -> bytes:
@@ -30,3 +31,10 @@ def draw_grid(columns: Sequence[tuple[str, Sequence[np.ndarray] | np.ndarray]]) 
             sheet.paste(Image.fromarray(resize(eight_bit(picture), (cell, cell))), (left, top + row * pitch))
     sheet.save(file := io.BytesIO(), "PNG")
     return file.getvalue()
+
+
+def thumbnail(pixels: np.ndarray) -> np.ndarray:
+    picture = Image.fromarray(eight_bit(over_white(pixels)))
+    shrinking = _THUMBNAIL / max(picture.size)
+    picture = picture.resize((max(1, round(picture.width * shrinking)), max(1, round(picture.height * shrinking))))
+    return np.asarray(ImageOps.pad(picture, (_THUMBNAIL, _THUMBNAIL), color="white"))

@@ -16,6 +16,7 @@ from typing import IO, TYPE_CHECKING, TypeAlias
 import platformdirs
 
 from g2gan_jax.errors import UserError
+from g2gan_jax.extras import require_extra
 
 if TYPE_CHECKING:
     from etils import epath
@@ -48,6 +49,7 @@ def location(path: PathLike) -> Location:
 def _reachable(address: str) -> Location:
     if not re.fullmatch(r"gs://[^/][^*?#[\]]*", address):  # Deleting would take those signs for wildcards.
         raise UserError(f"{address} must be gs://BUCKET/FOLDER, without any of * ? # [ ] in it.")
+    require_extra("buckets", "A gs:// address")
     # Its experimental back end needs further permissions and services, and is not the one that we test.
     os.environ.setdefault("GCSFS_EXPERIMENTAL_ZB_HNS_SUPPORT", "false")
     import fsspec.config

@@ -154,7 +154,9 @@ class Networks:
         return params | {FROZEN: params.get(FROZEN, {}) | frozen} if frozen else params
 
     def see(self, images: jax.Array) -> Seen:
-        return Seen(images, backbone.features(self.frozen[BACKBONE], images) if BACKBONE in self.frozen else ())
+        if BACKBONE not in self.frozen:
+            return Seen(images)
+        return Seen(images, backbone.features(self.frozen[BACKBONE], images, self.translator.compute))
 
     def condition(self, labels: jax.Array, styles: jax.Array | None = None) -> jax.Array:
         """What the generators take as their labels."""

@@ -32,6 +32,11 @@ class ComputeOptions:
         rematerialise = config.image_size >= _LARGE if config.rematerialise is None else config.rematerialise
         return cls(is_tuned(config.convolutions) and not bfloat16, bfloat16, rematerialise)
 
+    @classmethod
+    def plain(cls) -> "ComputeOptions":
+        """In float32, with the convolutions that suit the hardware."""
+        return cls(is_tuned("auto"))
+
     def __str__(self) -> str:
         kind = f"{'tuned' if self.tuned else 'stock'} convolutions in {'bfloat16' if self.bfloat16 else 'float32'}"
         return f"{kind}, rematerialised" if self.rematerialise else kind

@@ -23,7 +23,7 @@ def normal_weights(key: jax.Array, shape: tuple[int, ...], deviation: float = 0.
 def convolve(images: jax.Array, kernel: jax.Array, compute: ComputeOptions, stride: int = 1) -> jax.Array:
     """A stride-1 convolution with an odd kernel, or a stride-2 one with a 4x4 kernel."""
     if not compute.tuned:
-        return _stock(*_rounded(images, kernel, compute), stride).astype(images.dtype)
+        return stock(*_rounded(images, kernel, compute), stride).astype(images.dtype)
     if stride == 1 and kernel.shape[0] != 3:
         return _large_kernel(images, kernel)
     return winograd.convolve(images, kernel, stride)
@@ -51,7 +51,7 @@ def convolve_edges(images: jax.Array, kernel: jax.Array, compute: ComputeOptions
     padded = pad_edges(images)
     if compute.tuned:
         return winograd.convolve(padded, kernel, stride, 0)
-    return _stock(*_rounded(padded, kernel, compute), stride, 0).astype(images.dtype)
+    return stock(*_rounded(padded, kernel, compute), stride, 0).astype(images.dtype)
 
 
 def upsample_and_convolve_edges(images: jax.Array, kernel: jax.Array, compute: ComputeOptions) -> jax.Array:
@@ -67,24 +67,28 @@ def _rounded(images: jax.Array, kernel: jax.Array, compute: ComputeOptions) -> t
     return (images.astype(jnp.bfloat16), kernel.astype(jnp.bfloat16)) if compute.bfloat16 else (images, kernel)
 
 
-def _stock(images: jax.Array, kernel: jax.Array, stride: int = 1, pad: int | None = None) -> jax.Array:
-    pad = (kernel.shape[0] - 1) // 2 if pad is None else pad
+def stock(images: jax.Array, kernel: jax.Array, stride: int = 1, pad: int | None = None) -> jax.Array:
+    """XLA's own. A kernel with fewer inputs than the images have channels takes them in groups."""
+    padding, groups = (
+        [((kernel.shape[0] - 1) // 2 if pad is None else pad,) * 2] * 2,
+        images.shape[-1] // kernel.shape[2],
+    )
     return jax.lax.conv_general_dilated(
-        images, kernel, (stride, stride), ((pad, pad), (pad, pad)), dimension_numbers=("NHWC", "HWIO", "NHWC")
+        images, kernel, (stride, stride), padding, None, None, ("NHWC", "HWIO", "NHWC"), groups
     )
 
 
 @jax.custom_vjp
 def _large_kernel(images: jax.Array, kernel: jax.Array) -> jax.Array:
     """The 7x7 layers, which have three channels on one side. Only XLA's kernel gradient is slow there."""
-    return _stock(images, kernel)
+    return stock(images, kernel)
 
 
 def _large_kernel_backward(saved: tuple[jax.Array, jax.Array], grad: jax.Array) -> tuple[jax.Array, jax.Array]:
     images, kernel = saved
     side, _, inputs, outputs = kernel.shape
     kernel_grad = _correlate(images, grad, side) if inputs <= outputs else _adjoint(_correlate(grad, images, side))
-    return _stock(grad, _adjoint(kernel)), kernel_grad
+    return stock(grad, _adjoint(kernel)), kernel_grad
 
 
 _large_kernel.defvjp(lambda images, kernel: (_large_kernel(images, kernel), (images, kernel)), _large_kernel_backward)

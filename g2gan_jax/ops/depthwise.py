@@ -1,4 +1,4 @@
-"""A depthwise convolution with a frozen kernel, as a sum of shifted slices. XLA's own is ten times slower on a CPU."""
+"""A depthwise convolution with a frozen kernel. Tuned, it is a sum of shifted slices: ten times faster on a CPU."""
 
 import functools
 import itertools
@@ -6,10 +6,17 @@ import itertools
 import jax
 import jax.numpy as jnp
 
+from g2gan_jax.ops.compute import ComputeOptions
+from g2gan_jax.ops.convolutions import stock
+
+
+def depthwise(x: jax.Array, kernel: jax.Array, compute: ComputeOptions, stride: int) -> jax.Array:
+    """NHWC maps and an odd kernel (side, side, C), with side // 2 zeros as padding. The kernel gets no gradient."""
+    return _shifted(x, kernel, stride) if compute.tuned else stock(x, jax.lax.stop_gradient(kernel)[:, :, None], stride)
+
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(2,))
-def depthwise(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
-    """NHWC maps and an odd kernel (side, side, C), with side // 2 zeros as padding. The kernel gets no gradient."""
+def _shifted(x: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
     pad = len(kernel) // 2
     return _taps(jnp.pad(x, ((0, 0), (pad, pad), (pad, pad), (0, 0))), kernel, stride)
 
@@ -25,7 +32,7 @@ def _taps(padded: jax.Array, kernel: jax.Array, stride: int = 1) -> jax.Array:
 
 
 def _forward(x: jax.Array, kernel: jax.Array, stride: int) -> tuple[jax.Array, tuple[jax.Array, jax.Array]]:
-    return depthwise(x, kernel, stride), (x[:0, ..., :0], kernel)
+    return _shifted(x, kernel, stride), (x[:0, ..., :0], kernel)
 
 
 def _backward(stride: int, saved: tuple[jax.Array, jax.Array], grad: jax.Array) -> tuple[jax.Array, None]:
@@ -43,4 +50,4 @@ def _backward(stride: int, saved: tuple[jax.Array, jax.Array], grad: jax.Array) 
     return phases.reshape(len(grad), stride * grad.shape[1], stride * grad.shape[2], -1)[:, :height, :width], None
 
 
-depthwise.defvjp(_forward, _backward)
+_shifted.defvjp(_forward, _backward)

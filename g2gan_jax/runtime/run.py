@@ -32,6 +32,7 @@ from g2gan_jax.runtime.callbacks import chosen_callbacks
 from g2gan_jax.runtime.claim import Signature, locked
 from g2gan_jax.runtime.frozen import shared_frozen
 from g2gan_jax.runtime.loop import run_steps
+from g2gan_jax.runtime.notebook import quiet_libraries
 from g2gan_jax.runtime.pace import UNSETTLED, Pace
 from g2gan_jax.runtime.plan import refuse_contradictions, settle
 from g2gan_jax.runtime.sizing import probe_seconds
@@ -57,7 +58,7 @@ def train(config: ConfigDict, workdir: PathLike, *, extend: bool = False, starte
     if not isinstance(config, ConfigDict):
         raise UserError(f"train takes a config from load_config, not {type(config).__name__}.")
     config, folder, started = complete(config.to_dict()), location(workdir), started or time.monotonic()
-    with cluster.only_leader_prints(), contextlib.ExitStack() as stack:
+    with cluster.only_leader_prints(), quiet_libraries(), contextlib.ExitStack() as stack:
         probe = cluster.gather(probe_seconds() if unset_sizes(config) else 0)[0]
         with cluster.together():
             check(config)

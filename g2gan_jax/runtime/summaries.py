@@ -21,6 +21,7 @@ from g2gan_jax.io.run_folder import METRICS_FILE, SAMPLES_FOLDER, read_metrics
 from g2gan_jax.io.storage import Journal, Location, names_in, whole_file
 from g2gan_jax.runtime.board import Board
 from g2gan_jax.runtime.callbacks import Callbacks
+from g2gan_jax.runtime.notebook import InlinePicture, bar_options
 from g2gan_jax.training.optimizers import Length, schedule
 
 
@@ -33,7 +34,8 @@ class Summaries:
         self._metrics, self._board = Journal(workdir / METRICS_FILE, kept.encode()), Board(workdir, first_step)
         self._drop_samples(lambda step: step > first_step)
         self._callbacks = Callbacks(config, workdir)
-        self._bar = tqdm(desc="Training", initial=first_step, unit="step", smoothing=0.02, disable=None)
+        self._inline = InlinePicture()
+        self._bar = tqdm(desc="Training", initial=first_step, unit="step", smoothing=0.02, **bar_options())
         self._pending: list[dict[str, float]] = []
         self._since = perf_counter()
         self._foretold = False
@@ -79,6 +81,7 @@ class Summaries:
         columns = [("input", inputs), *((name, model.translate(inputs, name, native=True)) for name in model.domains)]
         grid, config = Image.open(io.BytesIO(png := draw_grid(columns))), self._config
         self._callbacks.call("on_samples", step, grid)
+        self._inline.show(png)
         with whole_file(self._samples / f"step-{step:07d}.png") as file:
             file.write(png)
         every = config.sample_every_steps * math.ceil(

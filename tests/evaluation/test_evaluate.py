@@ -15,6 +15,7 @@ from g2gan_jax import evaluate, train
 from g2gan_jax.evaluation import feature_cache
 from g2gan_jax.io.markdown import format_table
 from tests.helpers import datasets
+from tests.helpers.browsers import boxes, set_viewport
 from tests.helpers.configs import tiny_config, tiny_flags
 from tests.helpers.datasets import SEASONS, seasons
 from tests.helpers.pictures import picture, write_tree
@@ -118,10 +119,12 @@ def test_the_report_shows_runs_side_by_side_with_names_as_text(browser, tmp_path
 
     assert texts(".scores tbody th")[:4] == ["<b>one", "more/two", "return the input", "real images"]
     assert texts(".matrix th[scope=row]") == names * 2
-    assert {"heldout_target_effect", "g_cycle"} <= set(texts("figcaption"))
+    assert {"Effect of the target", f"Held-out score into {names[0]}"} <= set(texts("figcaption"))
     assert browser.execute_script("return [...document.images].map((image) => image.naturalWidth)") == [16] * 16
-    assert len(browser.find_elements(By.CSS_SELECTOR, "svg[aria-label^=g_cycle] polyline")) == 2
-    assert [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"] == []
+    assert len(browser.find_elements(By.CSS_SELECTOR, "svg[aria-label^='Cycle by'] polyline")) == 2
+    assert "of its translations are taken for their target" in texts(".verdict li")[0]
+    set_viewport(browser, 390, 800)
+    assert all(box["right"] <= 390 for box in boxes(browser, ".scores th, .scores td, .verdict, figure"))
 
 
 def test_names_stay_text_in_markdown():

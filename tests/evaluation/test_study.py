@@ -14,6 +14,7 @@ from selenium.webdriver.support.wait import WebDriverWait
 from g2gan_jax.evaluation.methods import return_the_input
 from g2gan_jax.evaluation.study.build import _pairs
 from g2gan_jax.evaluation.study.key import PageKey, read_key, write_key
+from tests.helpers.browsers import boxes, find, set_viewport, until
 from tests.helpers.datasets import real_pictures
 from tests.helpers.pictures import write_tree
 
@@ -50,10 +51,15 @@ def test_a_participant_who_is_fooled_ten_times_scores_a_quarter(build, browser, 
     for trial in range(50):
         click(browser, "left")
         real = int(np.argmax(browser.execute_script(BRIGHTNESS % (128, 128))))
-        ActionChains(browser, 0).send_keys([Keys.LEFT, Keys.RIGHT][real ^ (trial < 20)]).perform()
+        ActionChains(browser, 0).send_keys([Keys.LEFT, Keys.RIGHT][real ^ (5 <= trial < 20)]).perform()
+        if trial == 30:
+            click(browser, "left")
+            browser.refresh()
+            click(browser, "next").click()
         if trial < 10:  # Wrong answers in practice do not count, and the frame is around the real one.
             button = click(browser, "next")
             assert browser.execute_script(BRIGHTNESS % (2, 2))[real] == pytest.approx(190, abs=5)
+            assert find(browser, "#prompt")[0].text.startswith("Correct" if trial < 5 else "Not correct")
             button.click()
     click(browser, "save").click()
     (answers,) = WebDriverWait(browser, 20, 0.05).until(lambda _: list(browser.downloads.glob("answers-*.json")))
@@ -61,7 +67,6 @@ def test_a_participant_who_is_fooled_ten_times_scores_a_quarter(build, browser, 
     status, text = g2gan("study", "score", tmp_path / "study", answers, "--json")
     figures = {"participants": 1, "trials": 40, "fooled": 0.25, "standard_error": None}
     assert (status, json.loads(text)) == (0, [{"method": "my-secret-tool", "target": "a", **figures}])
-    assert [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"] == []
 
 
 def test_pictures_are_gone_when_it_is_time_to_answer(build, browser, tmp_path):
@@ -69,10 +74,27 @@ def test_pictures_are_gone_when_it_is_time_to_answer(build, browser, tmp_path):
     browser.get(next((tmp_path / "study/pages").iterdir()).as_uri())
     click(browser, "next").click()
     button = click(browser, "right")
-    assert browser.execute_script("return [...document.querySelectorAll('canvas')].map((c) => c.width)") == [1, 1]
+    until(browser, lambda: [canvas.get_property("width") for canvas in find(browser, "canvas")] == [1, 1])
     button.click()
     click(browser, "save")
     assert len(json.loads(browser.find_element(By.ID, "text").get_attribute("value"))["choices"]) == 1
+
+
+def test_a_pair_is_whole_on_a_phone_held_sideways_and_a_click_on_it_counts_but_alt_right_does_not(
+    build, browser, tmp_path
+):
+    build("--seconds=50", fakes=1)
+    set_viewport(browser, 740, 300)
+    browser.get(next((tmp_path / "study/pages").iterdir()).as_uri())
+    click(browser, "next").click()
+    button = click(browser, "right")
+    assert [0 <= box["top"] < box["bottom"] <= 300 for box in boxes(browser, "canvas, #prompt")] == [True] * 3
+    ActionChains(browser, 0).key_down(Keys.ALT).send_keys(Keys.RIGHT).key_up(Keys.ALT).perform()
+    assert button.is_enabled()
+    button.click()
+    answers = find(browser, "#text")[0].get_attribute("value")
+    browser.refresh()
+    assert find(browser, "#text")[0].get_attribute("value") == answers != ""
 
 
 def test_a_page_holds_pictures_and_no_answers(build, tmp_path):
@@ -88,7 +110,7 @@ def test_a_page_holds_pictures_and_no_answers(build, tmp_path):
 
     assert [int(np.argmin([half.mean() for half in halves(pair)])) for pair in pairs] == key.fakes
     assert 5 < sum(key.fakes) < 45
-    reals = [max(halves(pair), key=np.mean) for pair in [*pairs, *(plain for plain, _ in practice)]]
+    reals = [max(halves(pair), key=np.mean) for pair in [*pairs, *(plain for plain, *_ in practice)]]
     assert len({real[16:-16, 16:-16].tobytes() for real in reals}) == 60
 
     status, text = build()

@@ -7,6 +7,7 @@ from torch.nn import functional
 
 from g2gan_jax.features import backbone as backbones
 from g2gan_jax.features import efficientnet
+from g2gan_jax.ops.compute import ComputeOptions
 from tests.helpers.pictures import picture
 
 
@@ -45,7 +46,7 @@ def test_the_maps_and_their_gradient_equal_pytorchs(backbone):
     sum(x.square().mean() for x in expected).backward()
 
     def loss(images):
-        maps = efficientnet.feature_maps(backbone, images)
+        maps = efficientnet.feature_maps(backbone, images, ComputeOptions(tuned=True))
         return sum((x * x).mean() for x in maps), maps
 
     gradient, maps = jax.jit(jax.grad(loss, has_aux=True))(images)

@@ -4,7 +4,11 @@ import jax
 import numpy as np
 
 from g2gan_jax.domains import Domains
+from g2gan_jax.inference.model import Model
+from g2gan_jax.model.generators.base import Design
 from g2gan_jax.model.networks import Networks
+from g2gan_jax.model.weights import fresh
+from g2gan_jax.ops.compute import ComputeOptions
 from g2gan_jax.runtime.dispatch import Orders, Work, orders, parallel_steps
 from g2gan_jax.training.optimizers import Length
 from g2gan_jax.training.state import initial_state
@@ -61,3 +65,25 @@ def lowered(devices=1, **changes):
 
 
 SEVEN = Domains(tuple("abcdefg"))
+
+
+def with_random_weights(architecture, backbone=None):
+    """A model of three domains. With a backbone, it has styles too."""
+    generator, rng = (
+        Design.for_size(32, architecture, 4, 1).build(ComputeOptions(tuned=False)),
+        np.random.default_rng(0),
+    )
+    frozen = neutral_frozen(backbone) if backbone else {}
+    inputs = np.zeros((1, 32, 32, 3), "f"), np.zeros((1, 3 + 125 * bool(backbone)), "f")
+    shapes = jax.eval_shape(lambda: fresh(generator, jax.random.key(0), frozen, *inputs))
+    params = jax.tree.map(lambda x: rng.normal(0, 0.3, x.shape).astype("f"), shapes)
+    return Model(generator, params | {"frozen": frozen} if frozen else params, THREE, 32)
+
+
+def neutral_frozen(backbone):
+    """For three domains or attributes."""
+    statistics = {
+        f"{name}{i}": np.full(n, 0.1, "f") for name in ("mean", "gain") for i, n in enumerate((24, 40, 112, 320, 1280))
+    }
+    bank = {"styles": np.abs(noise(3, 125)), "labels": np.eye(3, dtype="f")}
+    return {"backbone": {"network": backbone, **statistics}, "styles": bank}

@@ -22,13 +22,13 @@ from tests.helpers.processes import run_python
 
 @pytest.fixture(scope="module")
 def exported(finished_run, tmp_path_factory):
-    g2gan_jax.export(g2gan_jax.load(finished_run), folder := tmp_path_factory.mktemp("exported"))
+    g2gan_jax.export(finished_run, folder := tmp_path_factory.mktemp("exported"))
     return folder
 
 
 def test_an_export_is_the_same_model_and_replaces_nothing(g2gan, exported, finished_run):
     before, models = snapshot(exported), [g2gan_jax.load(path) for path in (exported, finished_run)]
-    assert sorted(path.name for path in before) == ["model.json", "model.safetensors", "model.stablehlo"]
+    assert sorted(path.name for path in before) == ["README.md", "model.json", "model.safetensors", "model.stablehlo"]
     assert b".py" not in (exported / "model.stablehlo").read_bytes()
     assert len({(model.labels, model.scale, model.generator) for model in models}) == 1
     jax.tree.map(np.testing.assert_array_equal, *(model.params for model in models))

@@ -21,7 +21,7 @@ from g2gan_jax.training import moments
 from g2gan_jax.training.muon import orthogonalised
 from g2gan_jax.training.state import initial_state
 from tests.helpers.configs import tiny_config
-from tests.helpers.networks import noise, one_step
+from tests.helpers.networks import neutral_frozen, noise, one_step
 from tests.helpers.pictures import picture
 from tests.helpers.runs import metrics, saved_state
 
@@ -163,12 +163,9 @@ def test_only_unusually_near_domains_are_held_back(distance, expected):
 )
 def test_its_parts_combine_with_the_others_and_with_attributes(shallow, changes):
     config = tiny_config("fast", **{"buffer_size": 0, "discriminator.layers": None} | changes)
-    statistics = {
-        f"{name}{i}": np.ones(n, "f") for name in ("mean", "gain") for i, n in enumerate((24, 40, 112, 320, 1280))
-    }
-    networks = Networks.from_config(config, Domains(("a", "b", "c"), attributes=True))
-    bank = {"styles": np.ones((3, 125), "f"), "labels": np.eye(3, dtype="f")}
-    networks = networks.with_frozen({"backbone": {"network": shallow, **statistics}, "styles": bank})
+    networks = Networks.from_config(config, Domains(("a", "b", "c"), attributes=True)).with_frozen(
+        neutral_frozen(shallow)
+    )
     batch = np.zeros((1, 2, config.image_size, config.image_size, 3), "u1"), np.zeros((1, 2, 3), "f")
     before = jax.eval_shape(lambda: initial_state(config, networks, 1))
     *after, terms = jax.eval_shape(one_step(networks, config), *before, *batch)

@@ -54,7 +54,9 @@ def build_study(
             "page": name,
             "seconds": seconds,
             "trials": trials,
-            "practice": [[_image(halves[i]), _image(halves[i], framed=1 - fakes[i])] for i in range(practice)],
+            "practice": [
+                [_image(halves[i]), _image(halves[i], framed=1 - fakes[i]), 1 - fakes[i]] for i in range(practice)
+            ],
             "pairs": [_image(pair) for pair in halves[practice:]],
         }
         pages[name] = PageKey(method.name, trials, [each.target for each, _ in pairs[practice:]], fakes[practice:])

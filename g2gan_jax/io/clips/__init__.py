@@ -1,7 +1,6 @@
 """Videos and animations, read and written one frame at a time. They need PyAV, which is an extra."""
 
 import contextlib
-import importlib.util
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Protocol
@@ -9,7 +8,7 @@ from typing import IO, Protocol
 import numpy as np
 from PIL import Image
 
-from g2gan_jax.errors import UserError
+from g2gan_jax.extras import require_extra
 
 VIDEO_FORMATS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".webm": "webm"}  # FFmpeg's names.
 _ANIMATION_FORMATS = {".gif": "GIF", ".webp": "WEBP"}  # Pillow's.
@@ -40,13 +39,8 @@ def is_clip(path: Path) -> bool:
     return is_video(path)
 
 
-def can_read_clips() -> bool:
-    return importlib.util.find_spec("av") is not None
-
-
 def open_clip(path: Path) -> Clip:
-    if not can_read_clips():
-        raise UserError("Videos and animations need PyAV. In the checkout, run: pip install '.[video]'")
+    require_extra("video", "A video or an animation")
     from g2gan_jax.io.clips.animation import Animation
     from g2gan_jax.io.clips.video import Video
 

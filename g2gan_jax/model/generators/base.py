@@ -103,7 +103,9 @@ class Generator(nn.Module):
         if (padding := (-height % design.multiple, -width % design.multiple)) != (0, 0):
             images, features = jnp.pad(images, ((0, 0), (0, padding[0]), (0, padding[1]), (0, 0)), "edge"), ()
         guides = (
-            [features or backbone.features(self.get_variable(FROZEN, BACKBONE), images)] if self.uses_backbone else []
+            [features or backbone.features(self.get_variable(FROZEN, BACKBONE), images, self.compute)]
+            if self.uses_backbone
+            else []
         )
         mask = PaddingMask(extent, images.shape[1])
         fields = design.width, design.blocks, design.halvings, self.compute, mask

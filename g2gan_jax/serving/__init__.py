@@ -1,0 +1,1 @@
+"""`g2gan serve`: a model as a page in the browser."""
