@@ -22,8 +22,7 @@ from benchmarks.measure import describe_machine, run_for_memory
 from benchmarks.rounds import Rounds
 from benchmarks.train_step import Case, ours, pytorch, write_data
 
-_PAPER = [Case("paper", "cuda", 256, 1), Case("paper", "cuda", 128, 16), Case("paper", "cuda", 256, 16)]
-_FAST = {Case("fast", "cuda", 128, 4): 24, Case("fast", "cuda", 256, 4): 48}  # With the translator's width.
+_CASES = [Case("fast", "cuda", 256, 4, 48), Case("paper", "cuda", 256, 1, 64), Case("paper", "cuda", 128, 16, 64)]
 _STEPS, _ROUNDS = 40, 5
 
 
@@ -60,13 +59,9 @@ def check(config: str, data: Path) -> str:
 
 def _runs(data: Path) -> dict[tuple[Case, str], Rounds]:
     runs = {}
-    for case in _PAPER:
-        runs[case, "plain PyTorch"], runs[case, "tuned PyTorch"] = (pytorch(case, tuned=t) for t in (False, True))
+    for case in _CASES:
+        runs |= {(case, f"PyTorch, {form}"): pytorch(case, form) for form in ("bfloat16", "compiled bfloat16")}
         runs[case, "ours"] = ours(case, data, precision="bfloat16")
-    for case, width in _FAST.items():
-        widths = {"translator.width": width, "discriminator.width": 2 * width // 3}
-        for precision in ("float32", "bfloat16"):
-            runs[case, f"ours, {precision}"] = ours(case, data, sys.executable, precision=precision, **widths)
     return runs
 
 

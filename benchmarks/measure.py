@@ -3,10 +3,12 @@
 import importlib.metadata
 import os
 import platform
+import re
 import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 # glibc's malloc keeps what is freed, in one arena, and asks for huge pages.
 _MALLOC = ("mmap_max=0", f"trim_threshold={2**40}", "arena_max=1", "hugetlb=1")
@@ -27,4 +29,6 @@ def run_for_memory(command: Sequence[str], environment: Mapping[str, str] | None
 
 def describe_machine(*packages: str) -> str:
     versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in packages)
-    return f"{len(os.sched_getaffinity(0))} {platform.machine()} cores, Python {platform.python_version()}, {versions}"
+    cpu = dict(re.findall(r"^(.+?)\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE))
+    name = f"{cpu.get('model name', platform.machine())} (family {cpu.get('cpu family')}, model {cpu.get('model')})"
+    return f"{len(os.sched_getaffinity(0))} cores of {name}, Python {platform.python_version()}, {versions}"

@@ -188,21 +188,34 @@ class Trainer:
 class TunedTrainer(Trainer):
     """Fused Adam, one translator pass, one discriminator pass for its update, and none of its gradients after that.
 
-    On a GPU it also takes bfloat16, channels last, and `torch.compile` with CUDA graphs. On a CPU, those gain nothing
-    in float32.
+    `speed_up` adds the rest of what PyTorch offers.
     """
 
+    layout, passes = torch.contiguous_format, ("translate", "discriminator_losses", "generator_losses")
+
+    def speed_up(self, device: str, *, bfloat16: bool, compiled: bool) -> None:
+        """Channels last, and on request autocast and `torch.compile`, which on a GPU also takes CUDA graphs."""
+        self.layout = torch.channels_last
+        for module in nn.ModuleList([self.generators, self.discriminators]).modules():
+            if isinstance(module, nn.Conv2d | nn.ConvTranspose2d):
+                module.to(memory_format=self.layout)
+        for name in self.passes:
+            call = torch.autocast(device, torch.bfloat16, bfloat16)(getattr(self, name))
+            setattr(
+                self,
+                name,
+                torch.compile(call, mode="reduce-overhead" if device == "cuda" else None) if compiled else call,
+            )
+
+    def translate(self, real: Tensor, target: Tensor) -> Tensor:
+        return self.translator(real, target)
+
     def _set_up(self, **adam: bool) -> None:
-        self.translate: Callable[..., Tensor] = self.translator
-        if next(self.generators.parameters()).is_cuda:
-            nn.ModuleList([self.generators, self.discriminators]).to(memory_format=torch.channels_last)
-            for name in ("translate", "discriminator_losses", "generator_losses"):
-                halved = torch.autocast("cuda", torch.bfloat16)(getattr(self, name))
-                setattr(self, name, torch.compile(halved, mode="reduce-overhead"))
         super()._set_up(fused=True)
 
     def step(self, real: Tensor, source: Tensor, target: Tensor) -> dict[str, Tensor]:
         torch.compiler.cudagraph_mark_step_begin()
+        real = real.contiguous(memory_format=self.layout)
         fake = self.translate(real, target).to(real.dtype)
         self.discriminators.requires_grad_(True)
         losses = self._update_discriminators(real, fake.detach().clone(), source, target)

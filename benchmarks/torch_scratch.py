@@ -1,4 +1,4 @@
-"""The default recipe's networks and step in PyTorch. Like the paper's, they share no code with the package."""
+"""The networks and step of `scratch` in PyTorch. Like the paper's, they share no code with the package."""
 
 import itertools
 import math
@@ -162,10 +162,5 @@ class ScratchTrainer(Trainer):
 
 
 class TunedScratchTrainer(ScratchTrainer, TunedTrainer):
-    """With all that `TunedTrainer` does, and channels last, which helps these networks on a CPU too."""
-
-    def step(self, real: Tensor, source: Tensor, target: Tensor) -> dict[str, Tensor]:
-        return super().step(real.contiguous(memory_format=torch.channels_last), source, target)
-
     def _shifted(self, images: Tensor) -> Tensor:
-        return super()._shifted(images).contiguous(memory_format=torch.channels_last)
+        return super()._shifted(images).contiguous(memory_format=self.layout)

@@ -1,9 +1,14 @@
-"""EfficientNet-Lite0 (Tan and Le, 2019), without its classifier."""
+"""EfficientNet-Lite0 (Tan and Le, 2019), without its classifier, and with a gradient that is made for drawing.
+
+The true gradient is mostly noise: it follows only the units that are already on, through some fifty layers. With a
+smoothed slope, and more weight on the skip connections, it points towards whole shapes.
+"""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from g2gan_jax.ops.compute import ComputeOptions
@@ -12,6 +17,8 @@ from g2gan_jax.ops.depthwise import depthwise
 
 _STAGES = ((1, 1), (2, 2), (2, 2), (3, 2), (3, 1), (4, 2), (1, 1))  # Each one's blocks, and the first block's stride.
 _TAPPED = (1, 2, 4, 6)
+_RAMP = 4  # The slope of ReLU is taken to rise from 0 to 1 over so wide a range of inputs.
+_BRANCH_GRADIENT = 0.7
 _MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 
 Weights = dict[str, Any]
@@ -44,15 +51,27 @@ def feature_maps(weights: Weights, images: jax.Array, compute: ComputeOptions) -
     for stage, block, stride in _blocks():
         layers, inner = weights[f"block{stage}_{block}"], x
         if "expand" in layers:
-            inner = jax.nn.relu6(_pointwise(inner, **layers["expand"]))
-        inner = jax.nn.relu6(
-            depthwise(inner, layers["depthwise"]["kernel"], compute, stride) + layers["depthwise"]["bias"]
-        )
+            inner = _relu6(_pointwise(inner, **layers["expand"]))
+        inner = _relu6(depthwise(inner, layers["depthwise"]["kernel"], compute, stride) + layers["depthwise"]["bias"])
         inner = _pointwise(inner, **layers["project"])
-        x = x + inner if block else inner
+        x = x + _damped(inner) if block else inner
         if stage in _TAPPED and block == _STAGES[stage][0] - 1:
             maps.append(x)
-    return [*maps, jax.nn.relu6(_pointwise(x, **weights["head"])).mean((1, 2), keepdims=True)]
+    return [*maps, _relu6(_pointwise(x, **weights["head"])).mean((1, 2), keepdims=True)]
+
+
+@jax.custom_jvp
+def _relu6(x: jax.Array) -> jax.Array:
+    return jax.nn.relu6(x)
+
+
+@jax.custom_jvp
+def _damped(branch: jax.Array) -> jax.Array:
+    return branch
+
+
+_relu6.defjvps(lambda change, _, x: change * jnp.where(x < 6, (0.5 + x / _RAMP).clip(0, 1), 0))
+_damped.defjvps(lambda change, *_: _BRANCH_GRADIENT * change)
 
 
 def _pointwise(x: jax.Array, kernel: jax.Array, bias: jax.Array) -> jax.Array:

@@ -3,37 +3,12 @@ import jax
 import numpy as np
 import safetensors.torch
 import torch
-from torch.nn import functional
 
+from benchmarks.torch_backbone import Backbone
 from g2gan_jax.features import backbone as backbones
 from g2gan_jax.features import efficientnet
 from g2gan_jax.ops.compute import ComputeOptions
 from tests.helpers.pictures import picture
-
-
-def in_pytorch(tensors, images):
-    """From the checkpoint's own names and shapes, with its batch norms as they are."""
-
-    def layer(x, conv, norm, stride=1):
-        kernel = tensors[f"{conv}.weight"]
-        x = functional.conv2d(x, kernel, None, stride, kernel.shape[-1] // 2, groups=x.shape[1] // kernel.shape[1])
-        return functional.batch_norm(
-            x, *(tensors[f"{norm}.{k}"] for k in ("running_mean", "running_var", "weight", "bias"))
-        )
-
-    mean, deviation = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
-    x, ends = functional.relu6(layer((images / 2 + 0.5 - mean) / deviation, "conv_stem", "bn1", 2)), {}
-    for block in sorted({name[:10] for name in tensors if name.startswith("blocks.")}):
-        convs, inner = [c for c in ("pw", "dw", "pwl") if f"{block}.conv_{c}.weight" in tensors], x
-        for i, conv in enumerate(convs if len(convs) == 3 else convs[::-1], 1):
-            halves = conv == "dw" and block[7:] in ("1.0", "2.0", "3.0", "5.0")
-            inner = layer(inner, f"{block}.conv_{conv}", f"{block}.bn{i}", 2 if halves else 1)
-            inner = functional.relu6(inner) if i < len(convs) else inner
-        ends[block[7]] = x = inner + x if inner.shape == x.shape else inner
-    return [
-        *(ends[stage] for stage in "1246"),
-        functional.relu6(layer(x, "conv_head", "bn2")).mean((2, 3), keepdim=True),
-    ]
 
 
 def test_the_maps_and_their_gradient_equal_pytorchs(backbone):
@@ -42,7 +17,7 @@ def test_the_maps_and_their_gradient_equal_pytorchs(backbone):
     )
     images = np.float32([picture(i, (72, 50)) for i in range(2)]) / 127.5 - 1
     theirs = torch.tensor(images).permute(0, 3, 1, 2).requires_grad_()
-    expected = in_pytorch(tensors, theirs)
+    expected = Backbone(tensors).maps(theirs)
     sum(x.square().mean() for x in expected).backward()
 
     def loss(images):

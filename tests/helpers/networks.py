@@ -87,3 +87,14 @@ def neutral_frozen(backbone):
     }
     bank = {"styles": np.abs(noise(3, 125)), "labels": np.eye(3, dtype="f")}
     return {"backbone": {"network": backbone, **statistics}, "styles": bank}
+
+
+def by_name(parts):
+    return {name: np.array(value) for part in parts.values() for name, value in part.items()}
+
+
+def loaded(module, parts):
+    import torch
+
+    module.double().weights.load_state_dict({name: torch.tensor(value) for name, value in by_name(parts).items()})
+    return module

@@ -2,14 +2,18 @@
 
 import shutil
 
+import huggingface_hub
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 from torch.nn import functional
 
 import g2gan_jax
+from benchmarks.torch_backbone import REPOSITORY
+from benchmarks.torch_fast import FastTrainer
 from g2gan_jax.domains import Domains
 from g2gan_jax.features import efficientnet
 from g2gan_jax.model import losses
@@ -18,10 +22,12 @@ from g2gan_jax.ops.compute import ComputeOptions
 from g2gan_jax.ops.convolutions import convolve_edges, upsample_and_convolve_edges
 from g2gan_jax.ops.pooling import upsample
 from g2gan_jax.training import moments
+from g2gan_jax.training.batch import new_batch
 from g2gan_jax.training.muon import orthogonalised
 from g2gan_jax.training.state import initial_state
+from g2gan_jax.training.step import picture_keys
 from tests.helpers.configs import tiny_config
-from tests.helpers.networks import neutral_frozen, noise, one_step
+from tests.helpers.networks import SMALL, THREE, by_name, loaded, neutral_frozen, noise, one_step
 from tests.helpers.pictures import picture
 from tests.helpers.runs import metrics, saved_state
 
@@ -58,6 +64,45 @@ def test_a_run_resumes_exactly_and_its_export_is_complete_without_any_download(s
     program = jax.export.deserialize(bytearray((tmp_path / "export/model.stablehlo").read_bytes()))
     inputs = noise(2, 48, 32, 3), np.eye(2, dtype="f")
     np.testing.assert_allclose(program.call(*inputs), jax.jit(model.apply)(model.params, *inputs), atol=1e-4)
+
+
+def test_a_whole_step_equals_pytorch(shallow):
+    widths = {f"{net}.{key}": n for net in ("translator", "reconstructor") for key, n in (("width", 6), ("blocks", 1))}
+    config = tiny_config("fast", image_size=64, num_steps=100, **SMALL | widths)
+    frozen, rng = neutral_frozen(shallow), np.random.default_rng(0)
+    networks = Networks.from_config(config, THREE).with_frozen(frozen)
+    state, buffers = jax.tree.map(
+        lambda x: np.zeros(x.shape, x.dtype), jax.eval_shape(lambda: initial_state(config, networks, 1))
+    )
+    start = jax.tree.map(lambda x: rng.normal(0, 0.4, x.shape).astype("f"), (state.generators, state.discriminator))
+    state = state.replace(generators=start[0], discriminator=start[1], frozen=frozen)
+
+    tensors = safetensors.torch.load_file(huggingface_hub.try_to_load_from_cache(REPOSITORY, "model.safetensors"))
+    first_blocks = {name: x for name, x in tensors.items() if not name.startswith("blocks.") or name[9] == "0"}
+    peer = FastTrainer(3, 6, first_blocks, torch.float64)
+    modules = loaded(peer.translator, start[0]["translator"]), loaded(peer.discriminator, start[1])
+    peer.styles = torch.tensor(frozen["styles"]["styles"]).double()
+    pixels, source = np.stack([picture(i, (64, 64)) for i in range(6)]), np.eye(3, dtype="f")[[0, 1, 2] * 2]
+    keys = picture_keys(config.seed, 0, 0, 6)[0]
+    target = jax.jit(lambda: new_batch(networks, config, pixels, source, keys, keys).target)()
+    styled = np.array(target.style).any(-1, keepdims=True)
+    assert 0 < styled.sum() < 6
+
+    state, _, ours = one_step(networks, config)(state, buffers, pixels[None], source[None])
+    inputs = (
+        torch.tensor(np.array(x)).double()
+        for x in (pixels.transpose(0, 3, 1, 2) / 127.5 - 1, source, target.request, styled)
+    )
+    expected = {name: value.item() for name, value in peer.step(*inputs).items()}
+    assert {name: float(value) for name, value in ours.items()} == pytest.approx(expected, rel=2e-3, abs=1e-5)
+    momenta = state.generator_optimizer["adam"].mu["translator"], state.discriminator_optimizer["adam"].mu
+    for module, parts in zip(modules, momenta, strict=True):
+        for name, actual in by_name(parts).items():
+            wanted = 0.5 * module.weights[name].grad.numpy()
+            assert np.linalg.norm(actual - wanted) <= 0.02 * np.linalg.norm(wanted) + 1e-7, name
+    np.testing.assert_allclose(
+        state.generators["translator"]["encoder"]["block0a"], modules[0].weights["block0a"].detach(), atol=2e-3
+    )
 
 
 @pytest.mark.parametrize("tuned", [False, True])

@@ -9,17 +9,8 @@ from benchmarks.torch_scratch import ScratchTrainer, UNet
 from g2gan_jax.training.state import initial_state
 from g2gan_jax.training.step import picture_keys
 from g2gan_jax.training.targets import target_label
-from tests.helpers.networks import ONE_BLOCK, THREE, noise, one_step, scratch
+from tests.helpers.networks import ONE_BLOCK, THREE, by_name, loaded, noise, one_step, scratch
 from tests.helpers.pictures import picture
-
-
-def by_name(parts):
-    return {name: np.array(value) for part in parts.values() for name, value in part.items()}
-
-
-def loaded(module, parts):
-    module.double().weights.load_state_dict({name: torch.tensor(value) for name, value in by_name(parts).items()})
-    return module
 
 
 @pytest.mark.parametrize("convolutions", ["stock", "tuned"])
