@@ -1,5 +1,6 @@
 """Timing a process that trains without end, by the line that it prints after each round of steps."""
 
+import atexit
 import itertools
 import os
 import signal
@@ -21,6 +22,7 @@ class Rounds:
         self._process = subprocess.Popen(
             self._command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=self._environment, text=True
         )
+        atexit.register(self._process.kill)  # A failure must leave none frozen.
         self._said: list[str] = []
         self._await(_WARM_UP)
         os.kill(self._process.pid, signal.SIGSTOP)

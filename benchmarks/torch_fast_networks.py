@@ -22,6 +22,13 @@ def _double(x: Tensor) -> Tensor:
     return functional.interpolate(x, scale_factor=2, mode="bilinear")
 
 
+def _with_edges(x: Tensor) -> Tensor:
+    if not torch.compiler.is_compiling():  # The compiler fails on this padding's gradient in channels last.
+        return functional.pad(x, (1,) * 4, "replicate")
+    x = torch.cat([x[:, :, :1], x, x[:, :, -1:]], 2)
+    return torch.cat([x[..., :1], x, x[..., -1:]], 3)
+
+
 class _Scaled(nn.Module):
     def __init__(self) -> None:
         super().__init__()
@@ -31,7 +38,7 @@ class _Scaled(nn.Module):
         kernel = self.weights[name] * (gain / math.sqrt(self.weights[name][..., 0].numel()))
         if kernel.ndim == 2:
             return functional.conv2d(x, kernel.T[..., None, None])
-        x, padding = (functional.pad(x, (1,) * 4, "replicate"), 0) if edges else (x, 1)
+        x, padding = (_with_edges(x), 0) if edges else (x, 1)
         return functional.conv2d(x, kernel.permute(3, 2, 0, 1), None, len(kernel) - 2, padding)
 
 

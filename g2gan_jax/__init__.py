@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from g2gan_jax.config import load_config
     from g2gan_jax.errors import DivergedError, UserError
     from g2gan_jax.evaluation.run import evaluate
+    from g2gan_jax.exporting.export import export
     from g2gan_jax.inference.clips import translate_video
-    from g2gan_jax.inference.export import export
     from g2gan_jax.inference.model import Model
     from g2gan_jax.inference.saved import load
     from g2gan_jax.io.images import read_image
@@ -66,7 +66,7 @@ _HOMES = {
     "UserError": "errors",
     "Verdict": "model.losses",
     "evaluate": "evaluation.run",
-    "export": "inference.export",
+    "export": "exporting.export",
     "load": "inference.saved",
     "load_config": "config",
     "ms_ssim": "ops.ms_ssim",

@@ -30,7 +30,7 @@ _MAY_BE_UNSET = (
 _CHOICES = {
     "sharing": ("none", "partial", "full"),
     "convolutions": ("auto", "tuned", "stock"),
-    "precision": ("float32", "bfloat16"),
+    "precision": ("auto", "float32", "bfloat16"),
     "optimizer": ("adam", "muon"),
     "crop": ("random", "centre"),
 }

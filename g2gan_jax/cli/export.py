@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from g2gan_jax.inference.export import export
+    from g2gan_jax.exporting.export import export
 
     export(options.model, options.output, onnx=options.onnx, scores=options.scores, pictures=options.picture)
     print(f"Exported the translator to {options.output}")

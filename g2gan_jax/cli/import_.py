@@ -11,7 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from g2gan_jax.inference.export import export
+    from g2gan_jax.exporting.export import export
     from g2gan_jax.inference.stargan import read_stargan
     from g2gan_jax.io.storage import local_path
 

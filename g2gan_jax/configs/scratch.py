@@ -17,6 +17,7 @@ def get_config() -> ConfigDict:
     config.beta1, config.beta2 = 0.0, 0.99
     config.average_steps = 300
     config.buffer_size = 0
+    config.precision = "auto"
 
     config.sharing = "full"
     config.translator.update(architecture="unet", width=24, blocks=1)

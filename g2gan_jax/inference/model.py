@@ -1,12 +1,11 @@
 """A trained translator."""
 
-import contextlib
 import dataclasses
 import functools
 import io
+import itertools
 import numbers
 import os
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, overload
@@ -22,7 +21,8 @@ from g2gan_jax.errors import UserError
 from g2gan_jax.inference.detail import is_repainted
 from g2gan_jax.inference.masks import read_mask
 from g2gan_jax.inference.options import DEFAULTS, Options, Style
-from g2gan_jax.inference.sizes import canvas_size, texture_scale, working_size
+from g2gan_jax.inference.passes import batch_size, one_pass
+from g2gan_jax.inference.sizes import texture_scale, working_size
 from g2gan_jax.inference.source_levels import source_levels
 from g2gan_jax.io.decoding import decode
 from g2gan_jax.io.images import Picture, eight_bit, over_white, pixels_of, resize, size_of, with_alpha
@@ -32,10 +32,8 @@ from g2gan_jax.io.storage import PathLike
 from g2gan_jax.model.generators.base import Generator
 from g2gan_jax.model.styles import STYLE_SIZE, condition, seeded, style_of_pixels
 from g2gan_jax.model.weights import FROZEN, STYLES, Params, run
-from g2gan_jax.ops.pixels import to_floats, to_pixels
 
 _REFERENCE_SIDE = 128
-_LARGE, _one_large_pass = 3 * 512 * 512, threading.Lock()  # Over so many values, a pass may take gigabytes.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -126,22 +124,38 @@ class Model:
         return self._translate(picture, to, strength, source, options)
 
     def _translate(self, picture: Any, to: Target, strength: float, source: str | None, options: Options) -> Any:
-        def result(raster: Raster, path: PathLike = "") -> np.ndarray:
-            return next(self.translations(self.pixels(raster, [to], source, path), [to], [strength], options))
+        def from_arrays(arrays: np.ndarray) -> Iterator[np.ndarray]:
+            pictures = (self.pixels(Raster.from_array(each), [to], source, "") for each in arrays)
+            for pixels, drawn in self._drawn_in_batches(pictures, len(arrays), to, options):
+                result = next(self.translations(pixels, [to], [strength], options, drawn))
+                deep = arrays.dtype != np.uint8
+                yield (
+                    with_alpha(self.levels_of(to).from_pixels(result[..., :3]), result[..., 3:])
+                    if deep
+                    else eight_bit(result)
+                )
 
-        def from_array(array: np.ndarray) -> np.ndarray:
-            pixels = result(Raster.from_array(array))
-            if array.dtype == np.uint8:
-                return eight_bit(pixels)
-            return with_alpha(self.levels_of(to).from_pixels(pixels[..., :3]), pixels[..., 3:])
-
+        options.check([strength])
         if isinstance(picture, list | tuple):
             return [self._translate(each, to, strength, source, options) for each in picture]
         if isinstance(picture, np.ndarray | jax.Array):
             array = self._checked(np.asarray(picture))
-            return np.stack([*map(from_array, array)]) if array.ndim == 4 else from_array(array)
+            return np.stack([*from_arrays(array)]) if array.ndim == 4 else next(from_arrays(array[None]))
         path = picture if isinstance(picture, str | os.PathLike) else ""
-        return Image.fromarray(eight_bit(result(_read(picture), path)))
+        pixels = self.pixels(_read(picture), [to], source, path)
+        return Image.fromarray(eight_bit(next(self.translations(pixels, [to], [strength], options))))
+
+    def _drawn_in_batches(
+        self, pictures: Iterator[np.ndarray], count: int, target: Target, options: Options
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """So many pictures of one size, each with what `translations` takes as `drawn`."""
+        first, side = next(pictures), options.scale or self.scale
+        size = min(batch_size(max(size_of(first)) if options.native else side), 2 ** (count - 1).bit_length())
+        pictures = itertools.chain([first], pictures)
+        while some := [*itertools.islice(pictures, size)]:
+            copies = np.stack([each if options.native else self.copy(each, side) for each in map(over_white, some)])
+            full = np.resize(copies, (size, *copies.shape[1:]))  # So that it compiles once.
+            yield from zip(some, self.draw(full, target, options.styles[0], native=options.native), strict=False)
 
     def levels_of(self, target: Target) -> Levels:
         """A mix has those of its greatest part."""
@@ -181,17 +195,21 @@ class Model:
         targets: Sequence[Target],
         strengths: Sequence[float],
         options: Options = DEFAULTS,
+        drawn: np.ndarray | None = None,
     ) -> Iterator[np.ndarray]:
-        """A picture's pixels in each target, in each style, at each strength. A strength needs no pass of its own."""
+        """A picture's pixels in each target, in each style, at each strength. A strength needs no pass of its own.
+
+        With one target and style, `drawn` may give the pass at the options' scale, or else at the model's.
+        """
         options.check(strengths)
         seen, finish = over_white(pixels), options.finisher(size_of(pixels), strengths)
         copy = functools.cache(lambda side: seen if options.native else self.copy(seen, side))
         for target in targets:
-            side, unstyled = options.scale or self.scale, None
+            side, unstyled = options.scale or self.scale, drawn if options.styles[0] is None else None
             if not (options.native or options.scale):
-                side, unstyled = self.choose_scale(seen, target, copy)
+                side, unstyled = self.choose_scale(seen, target, copy, unstyled)
             for style in options.styles:
-                reusable = unstyled if style is None else None
+                reusable = unstyled if style is None else drawn if side == (options.scale or self.scale) else None
                 after = self.draw(copy(side), target, style, native=options.native) if reusable is None else reusable
                 yield from finish(pixels, copy(side), after, self.levels_of(target).deep)
 
@@ -200,21 +218,23 @@ class Model:
         return resize(pixels, working_size(size_of(pixels), side, self.generator))
 
     def choose_scale(
-        self, pixels: np.ndarray, target: Target, copy: Callable[[int], np.ndarray]
+        self, pixels: np.ndarray, target: Target, copy: Callable[[int], np.ndarray], after: np.ndarray | None = None
     ) -> tuple[int, np.ndarray | None]:
-        """The scale for these RGB pixels, and their translation at it, if that was needed to tell."""
+        """The scale for these RGB pixels, and their translation at it, if that was needed to tell, or is given."""
         finer = texture_scale(size_of(pixels), self.scale, self.generator)
         if finer == self.scale:
-            return finer, None
-        after = self.draw(copy(self.scale), target)
+            return finer, after
+        after = self.draw(copy(self.scale), target) if after is None else after
         return (finer, None) if is_repainted(copy(self.scale), after) else (self.scale, after)
 
     def draw(self, pixels: np.ndarray, target: Target, style: Style = None, *, native: bool = False) -> np.ndarray:
-        """One pass of the network over RGB pixels."""
+        """One pass of the network over RGB pixels, or over a batch of them."""
         vector = self.random_style(target, style) if isinstance(style, int) else style
-        label = self._conditioned(self.labels.parse(target)[1][None], vector)[0]
-        with _one_large_pass if pixels.size > _LARGE else contextlib.nullcontext():
-            return self._natively(pixels, label) if native else self._as_it_is(pixels, label)
+        label, batch = (
+            self._conditioned(self.labels.parse(target)[1][None], vector),
+            pixels.reshape(-1, *pixels.shape[-3:]),
+        )
+        return one_pass(self.generator, self.params, batch, label, native=native).reshape(pixels.shape)
 
     def steered(self, seed: int | None = None, reference: Any = None, style: ArrayLike | None = None) -> Style:
         """Whichever of the three ways to name a style is given."""
@@ -257,26 +277,8 @@ class Model:
             )
         return array
 
-    def _natively(self, pixels: np.ndarray, label: np.ndarray) -> np.ndarray:
-        (height, width, _), multiple = pixels.shape, self.generator.design.multiple
-        full_width, full_height = canvas_size((width, height), self.generator)
-        canvas = np.pad(pixels, ((0, full_height - height), (0, full_width - width), (0, 0)), "edge")
-        extent = np.array([side + -side % multiple for side in (height, width)], np.int32)
-        return self._as_it_is(canvas, label, None if canvas.shape == pixels.shape else extent)[:height, :width]
-
-    def _as_it_is(self, pixels: np.ndarray, label: np.ndarray, extent: np.ndarray | None = None) -> np.ndarray:
-        return np.asarray(_run(self.generator, self.params, pixels, label, extent))
-
 
 def _read(picture: Any) -> Raster:
     if not isinstance(picture, str | os.PathLike | Image.Image | io.IOBase):
         raise UserError(f"A picture is a path, a PIL image or an array, not {type(picture).__name__}.")
     return decode(picture)  # type: ignore[arg-type]
-
-
-@functools.partial(jax.jit, static_argnums=0)
-def _run(
-    generator: Generator, params: Params, pixels: jax.Array, label: jax.Array, extent: jax.Array | None = None
-) -> jax.Array:
-    with generator.compute.precision():
-        return to_pixels(run(generator, params, to_floats(pixels)[None], label[None], extent)[0])

@@ -47,7 +47,8 @@ class Options:
                 pixels = pixels.astype(np.float32, copy=False)
             else:
                 after = eight_bit(after)
-            for result in carry_over(pixels, before, after, strengths):
+            as_drawn = [*strengths] == [1] and pixels.dtype == np.uint8 and np.array_equal(pixels, before)
+            for result in [after] if as_drawn else carry_over(pixels, before, after, strengths):
                 yield result if share is None else masks.confined(result, pixels, share)
 
         return finish

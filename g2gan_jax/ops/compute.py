@@ -28,7 +28,7 @@ class ComputeOptions:
 
     @classmethod
     def from_config(cls, config: ConfigDict) -> "ComputeOptions":
-        bfloat16 = config.precision == "bfloat16"
+        bfloat16 = config.precision == "bfloat16" or (config.precision == "auto" and gains_from_bfloat16())
         rematerialise = config.image_size >= _LARGE if config.rematerialise is None else config.rematerialise
         return cls(is_tuned(config.convolutions) and not bfloat16, bfloat16, rematerialise)
 
@@ -36,6 +36,10 @@ class ComputeOptions:
     def plain(cls) -> "ComputeOptions":
         """In float32, with the convolutions that suit the hardware."""
         return cls(is_tuned("auto"))
+
+    def for_translation(self) -> "ComputeOptions":
+        """For pictures of eight bits, bfloat16 is exact enough, and an accelerator gains from it."""
+        return dataclasses.replace(self, bfloat16=not self.tuned and gains_from_bfloat16())
 
     def __str__(self) -> str:
         kind = f"{'tuned' if self.tuned else 'stock'} convolutions in {'bfloat16' if self.bfloat16 else 'float32'}"
@@ -49,6 +53,14 @@ class ComputeOptions:
 def is_tuned(choice: str) -> bool:
     """Reads the config's `convolutions`: `auto` takes the rewrites on a CPU only."""
     return choice == "tuned" or (choice == "auto" and jax.default_backend() == "cpu")
+
+
+def gains_from_bfloat16() -> bool:
+    """A TPU does, and an NVIDIA GPU from Ampere on. A CPU loses more by its rounding and converting than it saves."""
+    device = jax.local_devices()[0]
+    return device.platform == "tpu" or str(getattr(device, "compute_capability", "")).partition(".")[0] in map(
+        str, range(8, 99)
+    )
 
 
 def stage(method: Callable[..., jax.Array]) -> Callable[..., jax.Array]:

@@ -13,7 +13,7 @@ from PIL import Image
 import g2gan_jax
 from g2gan_jax import UserError
 from g2gan_jax.domains import Domains
-from g2gan_jax.inference import model as model_module
+from g2gan_jax.inference import passes
 from g2gan_jax.inference.detail import carry_over
 from g2gan_jax.inference.sizes import canvas_size, working_size
 from g2gan_jax.model.generators.base import Design
@@ -81,9 +81,9 @@ def test_transparency_is_carried_over(g2gan, finished_run, model, tmp_path):
 def test_native_sizes_share_a_compilation_and_the_padding_changes_nothing(architecture):
     _, networks, (generators, _) = scratch(image_size=32, **SIZES | architecture)
     model = g2gan_jax.Model(networks.translator, jax.tree.map(lambda x: 0.3 * x, generators["translator"]), THREE, 32)
-    compiled = model_module._run._cache_size()
+    compiled = passes._run._cache_size()
     results = [model.translate(picture(0, size), "b", native=True) for size in ((37, 50), (64, 33), (41, 63))]
-    assert model_module._run._cache_size() == compiled + 1
+    assert passes._run._cache_size() == compiled + 1
     alone = jax.jit(model.apply)(model.params, np.float32(picture(0, (37, 50)))[None] / 127.5 - 1, np.array([1]))[0]
     np.testing.assert_allclose(results[0], (alone + 1) * 127.5, atol=0.55)
 
@@ -167,11 +167,11 @@ def test_blends_get_their_own_folders_and_a_sheet(g2gan, finished_run, tmp_path)
 def test_only_a_style_on_a_large_picture_is_drawn_finer(monkeypatch, share, side, options, expected):
     sides = []
 
-    def brighten(_, pixels, label):
-        sides.append(len(pixels))
-        return pixels + 50.0 * (np.arange(len(pixels)) < share * len(pixels))[:, None, None]
+    def brighten(_generator, _params, pixels, _label, native):
+        sides.append(height := pixels.shape[1])
+        return pixels + 50.0 * (np.arange(height) < share * height)[:, None, None]
 
-    monkeypatch.setattr(g2gan_jax.Model, "_as_it_is", brighten)
+    monkeypatch.setattr("g2gan_jax.inference.model.one_pass", brighten)
     model = g2gan_jax.Model(Design.for_size(128, "guided", 2, 0).build(ComputeOptions(tuned=False)), {}, THREE, 128)
     result = model.translate(np.full((side, side, 3), 100, "u1"), "b", **options)
     assert (sides, result[0, 0, 0], result[-1, 0, 0]) == (expected, 150, 100)

@@ -9,6 +9,7 @@ from PIL import Image
 
 import g2gan_jax
 from g2gan_jax import UserError
+from g2gan_jax.inference.passes import one_pass
 from g2gan_jax.model import styles
 from tests.helpers.networks import noise
 from tests.helpers.pictures import picture
@@ -120,3 +121,12 @@ def test_a_model_without_styles_says_so(finished_run):
     for named in ({"seed": 1}, {"reference": PHOTO}, {"style": np.ones(styles.STYLE_SIZE)}):
         with pytest.raises(UserError, match="has no styles"):
             model.translate(PHOTO, "cat", **named)
+
+
+@pytest.mark.parametrize("options", [{}, {"seed": 1}, {"native": True}, {"scale": 32, "strength": 0.5}])
+def test_an_array_of_pictures_takes_one_pass_and_equals_each_alone(styled, monkeypatch, options):
+    pictures, passes = np.stack([picture(i, (32, 32)) for i in range(3)]), []
+    alone = np.stack([styled.translate(each, "winter", **options) for each in map(Image.fromarray, pictures)])
+    monkeypatch.setattr("g2gan_jax.inference.model.one_pass", lambda *a, **k: passes.append(a) or one_pass(*a, **k))
+    np.testing.assert_allclose(np.int16(styled.translate(pictures, "winter", **options)), alone, atol=1)
+    assert len(passes) == 1

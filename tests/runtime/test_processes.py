@@ -56,10 +56,10 @@ def test_a_run_stopped_in_every_way_equals_an_uninterrupted_one_bit_for_bit(pets
 
 ON_FOUR_DEVICES = """
 import jax, numpy as np, g2gan_jax
-from g2gan_jax.runtime import loop
+from g2gan_jax.runtime import recorder
 from tests.helpers.configs import tiny_config
 
-as_checkpoint = loop.as_checkpoint
+as_checkpoint = recorder.as_checkpoint
 
 def checked(state, buffers):
     for leaf in jax.tree.leaves(state):
@@ -68,7 +68,7 @@ def checked(state, buffers):
     print("replicas agree")
     return as_checkpoint(state, buffers)
 
-loop.as_checkpoint = checked
+recorder.as_checkpoint = checked
 g2gan_jax.train(tiny_config(data={data!r}, buffer_size=16, convolutions="tuned"), {workdir!r})
 try:
     g2gan_jax.train(tiny_config(data={data!r}, batch_size=6), {workdir!r})
@@ -115,7 +115,20 @@ def test_the_compilation_cache_is_mended_and_left_off_where_it_cannot_be_kept(tm
 
 
 def test_imports_run_downwards():
-    layers = ["cli", "runtime", "evaluation", "training", "inference", "data", "model", "features", "ops", "io"]
+    layers = [
+        "cli",
+        "serving",
+        "exporting",
+        "runtime",
+        "evaluation",
+        "training",
+        "inference",
+        "data",
+        "model",
+        "features",
+        "ops",
+        "io",
+    ]
     for depth, layer in enumerate(layers):
         source = "".join(path.read_text() for path in (Path(g2gan_jax.__file__).parent / layer).rglob("*.py"))
         assert not set(re.findall(r"from g2gan_jax\.(\w+)", source)) & set(layers[:depth])

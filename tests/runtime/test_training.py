@@ -13,7 +13,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import g2gan_jax
 from g2gan_jax.io.run_folder import latest_step
 from g2gan_jax.io.storage import lock
-from g2gan_jax.runtime import checkpoints, loop
+from g2gan_jax.runtime import checkpoints, recorder
 from tests.helpers.configs import tiny_config, tiny_flags
 from tests.helpers.pictures import picture, snapshot, write_tree
 from tests.helpers.runs import metrics
@@ -158,7 +158,7 @@ def test_another_programs_folder_is_left_alone(g2gan, pets, tmp_path, name):
     ("spoilt", "message"), [("labels", "losses .* at step 3"), ("weights", "weights .* at step 4")]
 )
 def test_a_diverging_run_stops_and_keeps_the_last_good_checkpoint(pets, tmp_path, monkeypatch, spoilt, message):
-    real_batches, real_tree = g2gan_jax.runtime.run.batches, loop.as_checkpoint
+    real_batches, real_tree = g2gan_jax.runtime.run.batches, recorder.as_checkpoint
 
     def batches(*arguments):
         for step, (pixels, labels) in enumerate(real_batches(*arguments), 1):
@@ -169,7 +169,11 @@ def test_a_diverging_run_stops_and_keeps_the_last_good_checkpoint(pets, tmp_path
         return real_tree(state.replace(generators=overflowed) if state.step == 4 else state, buffers)
 
     monkeypatch.setattr(
-        *(("g2gan_jax.runtime.run.batches", batches) if spoilt == "labels" else (loop, "as_checkpoint", as_checkpoint))
+        *(
+            ("g2gan_jax.runtime.run.batches", batches)
+            if spoilt == "labels"
+            else (recorder, "as_checkpoint", as_checkpoint)
+        )
     )
     with pytest.raises(g2gan_jax.DivergedError, match=f"{message}. The last good checkpoint, of step 2"):
         g2gan_jax.train(tiny_config(data=str(pets)), tmp_path)

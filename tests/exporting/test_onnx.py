@@ -18,8 +18,8 @@ from hypothesis import strategies as st
 from onnx import TensorProto, helper
 
 import g2gan_jax
-from g2gan_jax.inference.onnx import onnx_file
-from g2gan_jax.inference.onnx.graph import Graph
+from g2gan_jax.exporting.onnx import onnx_file
+from g2gan_jax.exporting.onnx.graph import Graph
 from tests.helpers.networks import noise, with_random_weights
 
 IN_THE_PAGE = """const [images, labels, done] = arguments;

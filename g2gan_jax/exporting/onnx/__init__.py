@@ -9,9 +9,9 @@ import onnx
 from onnx import TensorProto, helper
 
 from g2gan_jax import __version__
+from g2gan_jax.exporting.onnx.graph import Graph
+from g2gan_jax.exporting.onnx.primitives import convert
 from g2gan_jax.inference.model import Model
-from g2gan_jax.inference.onnx.graph import Graph
-from g2gan_jax.inference.onnx.primitives import convert
 from g2gan_jax.model.styles import STYLE_SIZE
 
 _OPSET, _IR_VERSION = 18, 8  # Those of ONNX Runtime 1.14.

@@ -8,7 +8,7 @@ import numpy as np
 from jax.extend import core
 
 from g2gan_jax.errors import UserError
-from g2gan_jax.inference.onnx.graph import Graph
+from g2gan_jax.exporting.onnx.graph import Graph
 
 _ALIKE = {
     **{name: name.title() for name in ("abs", "add", "and", "cos", "div", "erf", "exp", "floor", "log", "max", "min")},

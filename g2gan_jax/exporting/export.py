@@ -10,8 +10,8 @@ import jax
 import jax.numpy as jnp
 
 from g2gan_jax.errors import UserError
+from g2gan_jax.exporting import card
 from g2gan_jax.extras import require_extra
-from g2gan_jax.inference import card
 from g2gan_jax.inference.model import Model
 from g2gan_jax.inference.saved import WEIGHTS_FILE, Saved, model_files, open_model
 from g2gan_jax.io import run_folder
@@ -63,7 +63,7 @@ def export(
         files[card.CARD_FILE] = card.model_card(model, onnx=onnx_there, picture=bool(pictures), scores=figures or "")
     files[PROGRAM_FILE] = _program(stock)
     if onnx:
-        from g2gan_jax.inference.onnx import onnx_file
+        from g2gan_jax.exporting.onnx import onnx_file
 
         files[ONNX_FILE] = onnx_file(stock)
     with contextlib.ExitStack() as unnamed:  # No file gets its name until all are written, and then the weights first.
