@@ -72,14 +72,14 @@ def main() -> None:
     print(f"{gpu}, {describe_machine('jax', 'torch')}", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         runs = _runs(data := write_data(Path(scratch, "data")))
+        print("\n| recipe | a resumed step's relative error | most grey levels from a CPU's translation |")
+        print("|---|---|---|")
         with ThreadPoolExecutor(2 * len(runs)) as pool:
             checks = [pool.submit(check, config, data) for config in ("fast", "paper")]
-            list(pool.map(Rounds.warm_up, runs.values()))
-        print(
-            "\n| recipe | a resumed step's relative error | most grey levels from a CPU's translation |\n|---|---|---|"
-        )
-        for each in checks:
-            print(each.exception() or each.result(), flush=True)
+            warming = pool.map(Rounds.warm_up, runs.values())
+            for each in checks:
+                print(each.exception() or each.result(), flush=True)
+            list(warming)
         print("\n| recipe | size | batch | implementation | milliseconds a step |" + "\n" + "|---" * 5 + "|")
         for (case, name), run in runs.items():
             try:

@@ -1,5 +1,6 @@
-"""Stand-in photos for the input benchmarks."""
+"""Stand-in photos for the benchmarks."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -28,3 +29,19 @@ def write_photos(root: Path, count: int, size: int, distinct: int) -> None:
             encoded.append(path.read_bytes())
         else:
             path.write_bytes(encoded[index % distinct])
+
+
+def write_video(path: Path, count: int, size: int) -> None:
+    """A pan, so that every frame has to be translated anew."""
+    scene = np.asarray(photo(0, size))
+    write_frames(path, (np.roll(scene, 4 * index, 1) for index in range(count)), size)
+
+
+def write_frames(path: Path, frames: Iterable[np.ndarray], size: int) -> None:
+    import av
+
+    with av.open(path, "w") as video:
+        stream = video.add_stream("h264", 25, width=size, height=size)
+        for frame in frames:
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(frame)))
+        video.mux(stream.encode())

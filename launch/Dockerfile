@@ -1,7 +1,7 @@
 # The g2gan command as an image. From the checkout's root: docker build --file=launch/Dockerfile --tag=g2gan .
 # JAX's wheels bring the CUDA libraries, so the host needs only the driver. For one before 580, add
 # --build-arg=EXTRA=cuda12, and for a TPU, --build-arg=EXTRA=tpu.
-FROM python:3.12-slim
+FROM python:3.14-slim
 ARG EXTRA=cuda
 
 COPY pyproject.toml README.md LICENSE /source/

@@ -27,10 +27,10 @@ run python3 -m pip wheel --quiet --no-deps --wheel-dir="$wheels" "$(dirname "$0"
 on_workers ssh "$name" --command='rm -f g2gan_jax-*.whl'
 on_workers scp "$wheels"/*.whl "$name":
 
-# The workers' own Python may be older than 3.11, so uv brings one.
+# The workers' own Python may be older than 3.14, so uv brings one.
 # shellcheck disable=SC2016 # The workers expand this.
 on_workers ssh "$name" --command='python3 -m pip install --quiet --user uv &&
-  python3 -m uv venv --quiet --allow-existing --python=3.12 g2gan-env &&
-  python3 -m uv pip install --quiet --python=g2gan-env --reinstall-package=g2gan-jax "$(ls ./g2gan_jax-*.whl)[tpu]"'
+  python3 -m uv venv --quiet --allow-existing --python=3.14 g2gan-env &&
+  python3 -m uv pip install --quiet --python=g2gan-env --reinstall-package=g2gan-jax "$(ls ./g2gan_jax-*.whl)[tpu,buckets]"'
 flags=$(printf '%q ' "$@")
 on_workers ssh "$name" --command="nohup g2gan-env/bin/g2gan train --distributed $flags >>g2gan.log 2>&1 </dev/null &"

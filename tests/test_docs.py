@@ -28,7 +28,7 @@ LONG_OR_ENDLESS = (
 @PAGES
 def test_the_examples_run(page, g2gan, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shutil.copytree(ROOT / "tests/fixtures/format-1/run", "runs/photos")
+    shutil.copytree(ROOT / "tests/fixtures/format-3/run", "runs/photos")
     write_tree(tmp_path, ["me.jpg", "photos/summer/1.jpg", "photos/winter/2.jpg"])
     (tmp_path / "holiday").mkdir()
     picture(0).save("holiday/1.png")

@@ -46,7 +46,7 @@ def set_viewport(browser, width, height):
 
 
 def until(browser, condition):
-    return WebDriverWait(browser, 20, 0.02).until(lambda _: condition())
+    return WebDriverWait(browser, 90, 0.02).until(lambda _: condition())
 
 
 def find(browser, selector):

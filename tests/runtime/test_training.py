@@ -22,7 +22,7 @@ from tests.helpers.runs import metrics
 def test_the_run_folder(finished_run):
     config = json.loads((finished_run / "config.json").read_text())
     assert {key: config[key] for key in ("format_version", "domains", "batch_size", "num_steps")} == {
-        "format_version": 2, "domains": ["cat", "Dog"], "batch_size": 1, "num_steps": 4
+        "format_version": 3, "domains": ["cat", "Dog"], "batch_size": 1, "num_steps": 4
     }  # fmt: skip
     lines = metrics(finished_run)
     assert [line["step"] for line in lines] == [1, 2, 3, 4]
