@@ -8,7 +8,7 @@ demo: $(VENV)/.installed
 	$(BIN)/g2gan demo
 
 test: $(VENV)/.installed-test
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .

@@ -162,7 +162,7 @@ def override(config: ConfigDict, key: str, text: str) -> None:
     try:
         unset = kind is not str and text.lower() == "none"
         value = None if unset else _BOOLEANS[text.lower()] if kind is bool else kind(text)
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         wanted = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
         raise UserError(f"--config.{key} takes {wanted}, not '{text}'.") from None
     _set(config, key, value)

@@ -7,6 +7,7 @@ import shutil
 import pytest
 import torch
 
+from benchmarks.photos import write_video
 from benchmarks.torch_g2gan import Generator
 from g2gan_jax import main
 from g2gan_jax.config import flatten, load_config
@@ -29,9 +30,10 @@ LONG_OR_ENDLESS = (
 def test_the_examples_run(page, g2gan, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "tests/fixtures/format-3/run", "runs/photos")
-    write_tree(tmp_path, ["me.jpg", "photos/summer/1.jpg", "photos/winter/2.jpg"])
+    write_tree(tmp_path, ["me.jpg", "mask.png", "photos/summer/1.jpg", "photos/winter/2.jpg"])
     (tmp_path / "holiday").mkdir()
     picture(0).save("holiday/1.png")
+    write_video(tmp_path / "walk.mp4", 3, 32)
     torch.save(Generator(3, 2, 1).as_stargan(), "200000-G.ckpt")
     for name in LONG_OR_ENDLESS:
         monkeypatch.setattr(main._COMMANDS[name], "run", lambda _: None)

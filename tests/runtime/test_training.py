@@ -13,7 +13,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import g2gan_jax
 from g2gan_jax.io.run_folder import latest_step
 from g2gan_jax.io.storage import lock
-from g2gan_jax.runtime import checkpoints, recorder
+from g2gan_jax.runtime import checkpoints, dispatch, recorder
 from tests.helpers.configs import tiny_config, tiny_flags
 from tests.helpers.pictures import picture, snapshot, write_tree
 from tests.helpers.runs import metrics
@@ -209,8 +209,9 @@ def test_a_run_without_a_buffer_resumes(pets, tmp_path):
     assert config.batch_size is None  # The caller's config is not changed.
 
 
-def test_the_demo_learns_the_seasons(g2gan, tmp_path):
+def test_the_demo_learns_the_seasons(g2gan, tmp_path, monkeypatch):
     """With a quarter of the pixels and a part of the steps, on the tuned convolutions."""
+    monkeypatch.setitem(dispatch._COMPILER_OPTIONS, "xla_backend_optimization_level", 3)
     flags = {"image_size": 32, "num_steps": 600}
     status, output = g2gan("demo", f"--workdir={tmp_path}", *(f"--config.{k}={v}" for k, v in flags.items()))
     assert status == 0
