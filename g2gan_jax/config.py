@@ -150,7 +150,7 @@ def _set(config: ConfigDict, key: str, value: Any) -> None:
         raise UserError(f"The config's {key} must be of type {kind.__name__}, not {value!r}.") from None
 
 
-def part_of(config: ConfigDict, kind: type[Part], **others: Any) -> Part:
+def part_of[Part](config: ConfigDict, kind: type[Part], **others: Any) -> Part:
     """A dataclass of the config's keys that have its fields' names, for code that needs no more than those."""
     names = (field.name for field in dataclasses.fields(kind))  # type: ignore[arg-type]
     return kind(**{name: config[name] for name in names if name not in others}, **others)
@@ -162,7 +162,7 @@ def override(config: ConfigDict, key: str, text: str) -> None:
     try:
         unset = kind is not str and text.lower() == "none"
         value = None if unset else _BOOLEANS[text.lower()] if kind is bool else kind(text)
-    except KeyError, ValueError:
+    except (KeyError, ValueError):
         wanted = {bool: "true or false", int: "a whole number", float: "a number"}[kind]
         raise UserError(f"--config.{key} takes {wanted}, not '{text}'.") from None
     _set(config, key, value)

@@ -50,7 +50,7 @@ class Domains:
         return {"domains": self.names, "labels": {"attributes": self.attributes, "exclusive": self.exclusive}}
 
     @classmethod
-    def from_json(cls, values: dict[str, Any]) -> Domains:
+    def from_json(cls, values: dict[str, Any]) -> "Domains":
         labels = values["labels"]
         return cls(tuple(values["domains"]), labels["attributes"], tuple(map(tuple, labels["exclusive"])))
 

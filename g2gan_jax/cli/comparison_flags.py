@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     config_flags.add_arguments(parser, default="the first model's")
 
 
-def data_config(options: argparse.Namespace) -> ConfigDict:
+def data_config(options: argparse.Namespace) -> "ConfigDict":
     from g2gan_jax.evaluation.comparison import data_config
 
     return config_flags.chosen(options) if options.config else config_flags.apply(options, data_config(options.models))

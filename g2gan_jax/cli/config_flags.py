@@ -61,14 +61,14 @@ def gather_overrides(arguments: Sequence[str]) -> list[str]:
     return gathered
 
 
-def chosen(options: argparse.Namespace) -> ConfigDict:
+def chosen(options: argparse.Namespace) -> "ConfigDict":
     """The config that `--config` names, or the default one, changed as the other flags say."""
     from g2gan_jax.config import load_config
 
     return apply(options, load_config(options.config or "fast"))
 
 
-def apply(options: argparse.Namespace, config: ConfigDict) -> ConfigDict:
+def apply(options: argparse.Namespace, config: "ConfigDict") -> "ConfigDict":
     """Changes the config as the flags say."""
     from g2gan_jax.config import override
 

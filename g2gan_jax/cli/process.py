@@ -35,7 +35,7 @@ def set_up() -> None:
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)  # A file's name may be any bytes.
 
 
-def _report_unraisable(unraisable: sys.UnraisableHookArgs) -> None:
+def _report_unraisable(unraisable: "sys.UnraisableHookArgs") -> None:
     """Once a checkpoint's read or write has failed, TensorStore finds no one waiting for each of the others."""
     if str(unraisable.exc_value) != "Event loop is closed":
         sys.__unraisablehook__(unraisable)

@@ -88,7 +88,7 @@ def run(options: argparse.Namespace) -> None:
         raise UserError("These were not translated:" + "".join(f"\n  {failure}" for failure in failures))
 
 
-def _styles(model: Model, options: argparse.Namespace) -> list[Style]:
+def _styles(model: "Model", options: argparse.Namespace) -> list["Style"]:
     reference = None if options.reference is None else local_path(options.reference)
     if options.variations is None:
         return [model.steered(options.seed, reference)]

@@ -201,6 +201,6 @@ class Inventory:
         return "\n".join([f"Layout: {listing.layout}", *table, *ranges, *listing.notes])
 
 
-def evenly(items: Sequence[Item], most: int) -> list[Item]:
+def evenly[Item](items: Sequence[Item], most: int) -> list[Item]:
     """Up to `most` of the items, from all through them."""
     return [items[i] for i in np.linspace(0, len(items) - 1, min(len(items), most)).round().astype(int)]

@@ -34,7 +34,7 @@ class DataSource:
     options: LayoutOptions
 
     @classmethod
-    def from_config(cls, config: ConfigDict) -> DataSource:
+    def from_config(cls, config: ConfigDict) -> "DataSource":
         return part_of(config, cls, options=part_of(config, LayoutOptions))
 
     @property

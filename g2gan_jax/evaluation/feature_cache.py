@@ -19,7 +19,7 @@ def real_features(real: RealPictures, indices: list[int], network: Extractor) ->
     try:
         with np.load(path) as file:
             known = dict(zip(file["digests"].tolist(), file["features"], strict=True))
-    except OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile:
+    except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile):
         known = {}
     known = {digest: known[digest] for digest in digests if digest in known}
 

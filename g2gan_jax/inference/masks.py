@@ -15,7 +15,7 @@ _BLACK = 12  # JPEG leaves faint ripples beside an edge.
 _EDGE = 0.015  # The soft edge's width, as a share of the shorter side.
 
 
-def read_mask(source: Picture | np.ndarray | jax.Array) -> np.ndarray:
+def read_mask(source: "Picture | np.ndarray | jax.Array") -> np.ndarray:
     """From a picture, or from an array of booleans, of fractions or of uint8."""
     raster = _from_array(np.asarray(source)) if isinstance(source, np.ndarray | jax.Array) else decode(source)
     if raster.values.max() <= 1:  # As segmentation tools save them.

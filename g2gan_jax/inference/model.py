@@ -173,7 +173,7 @@ class Model:
             levels = source_levels(Levels.measure(raster.values), by_name, names, Path(path).parent.parts[-2:])
         return pixels_of(raster, levels)
 
-    def style_of(self, reference: Picture | np.ndarray | jax.Array) -> np.ndarray:
+    def style_of(self, reference: "Picture | np.ndarray | jax.Array") -> np.ndarray:
         """A picture's look, as a vector. A weighted mean of several is a blend of them."""
         self._bank()
         is_array = isinstance(reference, np.ndarray | jax.Array)

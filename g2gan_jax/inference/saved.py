@@ -36,7 +36,7 @@ class Saved(NamedTuple):
     """A model, and if it is a checkpoint's, that run's folder and the step."""
 
     model: Model
-    workdir: Location | None = None
+    workdir: "Location | None" = None
     step: int = 0
 
 
@@ -136,7 +136,7 @@ def assemble(design: Design, params: Params, domains: Domains, scale: int, level
     return Model(generator, jax.device_put(params | trained), domains, scale, levels)
 
 
-def _read_model(folder: Location, workdir: Location | None = None) -> Model:
+def _read_model(folder: Location, workdir: "Location | None" = None) -> Model:
     if not (folder / DESCRIPTION_FILE).exists():
         raise UserError(f"Cannot read the model in {folder}: it has no {DESCRIPTION_FILE}. Copy it again.")
     design, domains, scale, levels = read_versioned(folder / DESCRIPTION_FILE, FORMAT_VERSION, _parse_description)

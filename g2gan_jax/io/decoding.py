@@ -176,7 +176,7 @@ def _register_plugins() -> None:
 def naming_failures(source: object) -> Iterator[None]:
     try:
         yield
-    except MemoryError, UnreadableImageError:  # No fault of the file's, or named already.
+    except (MemoryError, UnreadableImageError):  # No fault of the file's, or named already.
         raise
     except Image.DecompressionBombError:
         raise UnreadableImageError(source, TOO_LARGE) from None

@@ -36,7 +36,7 @@ class Levels:
         return self.high - self.low
 
     @classmethod
-    def measure(cls, values: np.ndarray) -> Levels:
+    def measure(cls, values: np.ndarray) -> "Levels":
         """Those of one picture (H, W, C), leaving out stray values, fill values and those that are not finite."""
         if values.dtype == np.uint8:
             return cls(channels=values.shape[-1])
@@ -52,7 +52,7 @@ class Levels:
         return cls(values.dtype.name, values.shape[-1], low, high)
 
     @classmethod
-    def spanning(cls, pictures: Sequence[Levels]) -> Levels:
+    def spanning(cls, pictures: Sequence["Levels"]) -> "Levels":
         """Those of a domain: they hold all its deep pictures."""
         channels = max((each.channels for each in pictures), default=3)
         if not (deep := [each for each in pictures if each.deep]):
@@ -60,14 +60,14 @@ class Levels:
         dtype = np.result_type(*{each.dtype for each in deep}).name
         return cls(dtype, channels, min(each.low for each in deep), max(each.high for each in deep))
 
-    def widened(self) -> Levels:
+    def widened(self) -> "Levels":
         """For a picture of no known domain: the usual range that holds these values, such as 12 bits, if one does."""
         whites = _USUAL_WHITES[np.dtype(self.dtype).kind] if self.deep else ()
         slack = 1 + (0.1 if np.dtype(self.dtype).kind == "f" else 0)  # Filtering leaves floats a little outside.
         white = next((white for white in whites if (1 - slack) * white <= self.low <= self.high <= slack * white), None)
         return dataclasses.replace(self, low=0, high=white) if white else self
 
-    def share_of(self, other: Levels) -> float:
+    def share_of(self, other: "Levels") -> float:
         """How much of the other's range lies within this one."""
         inside = min(self.high, other.high) - max(self.low, other.low)
         return max(0, inside / other.span) if other.span else float(inside >= 0)

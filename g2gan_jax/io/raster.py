@@ -42,7 +42,7 @@ class Raster:
         return self.values.dtype != np.uint8
 
     @classmethod
-    def from_array(cls, array: np.ndarray) -> Raster:
+    def from_array(cls, array: np.ndarray) -> "Raster":
         """From (H, W), or (H, W, C) with grey or RGB and then perhaps alpha."""
         array = np.atleast_3d(array.astype(array.dtype.newbyteorder("="), copy=False))
         alpha = None

@@ -53,7 +53,7 @@ class Record:
         write_text(workdir / FILE_NAME, json.dumps(own | self.config.to_dict(), indent=2))
 
     @classmethod
-    def from_json(cls, values: dict[str, Any]) -> Record:
+    def from_json(cls, values: dict[str, Any]) -> "Record":
         domains = Domains.from_json(values)
         own = {"format_version", *domains.to_json(), "data_digest", "levels", "parameters"}
         config = complete({key: values[key] for key in values if key not in own}, any_loss=True)
@@ -69,7 +69,7 @@ def read_record(workdir: Location) -> Record | None:
     return read_versioned(path, FORMAT_VERSION, Record.from_json) if path.is_file() else None
 
 
-def refuse_in_training_data(workdir: Location | None, paths: Mapping[str, Location | None]) -> None:
+def refuse_in_training_data(workdir: "Location | None", paths: "Mapping[str, Location | None]") -> None:
     """Takes a model's run, if it has one, and the places that a command's flags name."""
     if workdir and (record := read_record(workdir)):
         for flag, path in paths.items():

@@ -25,14 +25,14 @@ class Folder:
     path: str
     images: list[str]
     others: list[str]
-    folders: list[Folder]
+    folders: list["Folder"]
     results: list[str]
 
     @property
     def name(self) -> str:
         return os.path.basename(self.path)
 
-    def walk(self) -> Iterator[Folder]:
+    def walk(self) -> Iterator["Folder"]:
         yield self
         for folder in self.folders:
             yield from folder.walk()

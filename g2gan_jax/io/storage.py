@@ -11,7 +11,7 @@ import secrets
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, TypeAlias
+from typing import IO, TYPE_CHECKING
 
 import platformdirs
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from etils import epath
 
 PathLike = str | os.PathLike[str]
-Location: TypeAlias = "Path | epath.Path"  # The second is in a bucket.
+type Location = "Path | epath.Path"  # The second is in a bucket.
 FULL_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 

@@ -10,7 +10,7 @@ from g2gan_jax.io.storage import Location
 Contents = TypeVar("Contents")
 
 
-def read_versioned(path: Location, latest: int, parse: Callable[[dict[str, Any]], Contents]) -> Contents:
+def read_versioned[Contents](path: Location, latest: int, parse: Callable[[dict[str, Any]], Contents]) -> Contents:
     """What `parse` makes of the file's values, if its `format_version` is at most `latest`."""
     try:
         values = json.loads(path.read_bytes())

@@ -83,7 +83,7 @@ class Networks:
     frozen: Params = dataclasses.field(default_factory=dict)
 
     @classmethod
-    def from_config(cls, config: ConfigDict, domains: Domains) -> Networks:
+    def from_config(cls, config: ConfigDict, domains: Domains) -> "Networks":
         """The config's sizes must be set."""
         compute, size, translator = ComputeOptions.from_config(config), config.image_size, config.translator
         own = {key: translator[key] if (value := config.reconstructor[key]) is None else value for key in translator}
@@ -144,7 +144,7 @@ class Networks:
     def count_parameters(self) -> int:
         return sum(leaf.size for leaf in jax.tree.leaves(self.shapes()))
 
-    def with_frozen(self, frozen: Params) -> Networks:
+    def with_frozen(self, frozen: Params) -> "Networks":
         return dataclasses.replace(self, frozen=frozen)
 
     def whole(self, name: str, params: Params) -> Params:

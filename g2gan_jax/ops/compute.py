@@ -27,17 +27,17 @@ class ComputeOptions:
     rematerialise: bool = False
 
     @classmethod
-    def from_config(cls, config: ConfigDict) -> ComputeOptions:
+    def from_config(cls, config: ConfigDict) -> "ComputeOptions":
         bfloat16 = config.precision == "bfloat16" or (config.precision == "auto" and gains_from_bfloat16())
         rematerialise = config.image_size >= _LARGE if config.rematerialise is None else config.rematerialise
         return cls(is_tuned(config.convolutions) and not bfloat16, bfloat16, rematerialise)
 
     @classmethod
-    def plain(cls) -> ComputeOptions:
+    def plain(cls) -> "ComputeOptions":
         """In float32, with the convolutions that suit the hardware."""
         return cls(is_tuned("auto"))
 
-    def for_translation(self) -> ComputeOptions:
+    def for_translation(self) -> "ComputeOptions":
         """For pictures of eight bits, bfloat16 is exact enough, and an accelerator gains from it."""
         return dataclasses.replace(self, bfloat16=not self.tuned and gains_from_bfloat16())
 

@@ -28,7 +28,7 @@ Tree = dict[str, Any]
 class _ModelHandler(ocp.CheckpointHandler):
     """Lets the first process write the model's folder, which Orbax then commits along with the state."""
 
-    def save(self, directory: Location, args: _ModelSave) -> None:
+    def save(self, directory: Location, args: "_ModelSave") -> None:
         if jax.process_index() == 0:
             args.write(directory if in_bucket(directory) else Path(directory))
 

@@ -53,6 +53,6 @@ def _damage(workdir: Location, step: int) -> str | None:
         model = read_weights(folder / run_folder.MODEL_FOLDER / WEIGHTS_FILE)
         translator = model if "ema" in tree else tree["averaged"] or tree["generators"]["translator"]
         agree = all(jax.tree.leaves(jax.tree.map(np.array_equal, model, translator)))
-    except ValueError, KeyError:
+    except (ValueError, KeyError):
         return "a file is missing or cut short"
     return None if agree else "its two copies of the translator differ"

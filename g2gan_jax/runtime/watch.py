@@ -21,7 +21,7 @@ class Watch(NamedTuple):
     selects: bool
 
     @classmethod
-    def over(cls, inventory: Inventory, picture: Callable[[int], np.ndarray], frozen: Params) -> Watch:
+    def over(cls, inventory: Inventory, picture: Callable[[int], np.ndarray], frozen: Params) -> "Watch":
         describe = describer(frozen[BACKBONE]) if BACKBONE in frozen else colours_and_edges
         inputs = np.stack([*map(picture, _sample_indices(inventory))])
         return cls(inputs, HeldOutScore(inventory, picture, describe), len(inventory.validation) > 0)

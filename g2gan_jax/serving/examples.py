@@ -15,7 +15,7 @@ from g2gan_jax.io.storage import Location
 _COUNT, _SIDE = 6, 768
 
 
-def examples(workdir: Location | None) -> list[Image.Image]:
+def examples(workdir: "Location | None") -> list[Image.Image]:
     """From across a run's data, and its test pictures if it has any. Without that folder, drawn landscapes."""
     record, pictures = workdir and read_record(workdir), []
     if record and record.config.data and (data := Path(record.config.data)).is_dir():

@@ -22,7 +22,7 @@ class ImageBuffer:
     stored: Fakes
     count: Any
 
-    def exchange(self, fakes: Fakes, keys: jax.Array) -> tuple[ImageBuffer, Fakes]:
+    def exchange(self, fakes: Fakes, keys: jax.Array) -> tuple["ImageBuffer", Fakes]:
         """Passes a batch through, each image with its own key, and returns the new buffer and what came out.
 
         Until the buffer is full, an image is stored and returned. After that it is, with probability one half,

@@ -36,7 +36,7 @@ class Length(NamedTuple):
     decay_steps: Any
 
     @classmethod
-    def from_config(cls, config: ConfigDict) -> Length:
+    def from_config(cls, config: ConfigDict) -> "Length":
         return cls(config.num_steps, round(config.num_steps * config.decay_fraction))
 
 

@@ -72,7 +72,7 @@ def _read(path: Path, key: dict[str, PageKey]) -> tuple[str, str, Choices]:
     try:
         contents = json.loads(path.read_bytes())
         page, participant, choices = str(contents["page"]), str(contents["participant"]), dict(contents["choices"])
-    except ValueError, KeyError, TypeError, RecursionError:
+    except (ValueError, KeyError, TypeError, RecursionError):
         raise UserError("it is not an answer file, or it was cut short") from None
     if page not in key:
         raise UserError("it answers another study")

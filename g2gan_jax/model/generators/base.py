@@ -32,7 +32,7 @@ class Design:
     @classmethod
     def for_size(
         cls, image_size: int, architecture: str, width: int, blocks: int, halvings: int | None = None
-    ) -> Design:
+    ) -> "Design":
         design = cls(architecture, width, blocks, halvings or GENERATORS[architecture].depth(image_size))
         if design.multiple > image_size:
             raise UserError(
@@ -40,7 +40,7 @@ class Design:
             )
         return design
 
-    def build(self, compute: ComputeOptions) -> Generator:
+    def build(self, compute: ComputeOptions) -> "Generator":
         return GENERATORS[self.architecture](self, compute)
 
 
