@@ -7,7 +7,7 @@ import os
 import runpy
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ml_collections import ConfigDict
 
@@ -63,8 +63,6 @@ _INCIDENTAL_KEYS = {
     *("convolutions", "precision", "rematerialise", "steps_per_dispatch", "profile_steps"),
     *("log_every_steps", "sample_every_steps", "checkpoint_every_steps", "keep_checkpoints", "keep_samples"),
 }
-
-Part = TypeVar("Part")
 
 
 class Config(ConfigDict):

@@ -5,11 +5,9 @@ A run or a model stores only such a name, never code or a path to it. So opening
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from g2gan_jax.errors import UserError
-
-Entry = TypeVar("Entry")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -17,7 +15,7 @@ class Registry:
     kind: str
     entries: dict[str, Any] = dataclasses.field(default_factory=dict)
 
-    def register(self, name: str) -> Callable[[Entry], Entry]:
+    def register[Entry](self, name: str) -> Callable[[Entry], Entry]:
         """A decorator that makes a class or a function known by this name. See docs/extending.md."""
         if not (isinstance(name, str) and name.isidentifier()):
             raise UserError(f'register_{self.kind} takes a name of letters and digits, such as "mine", not {name!r}.')

@@ -5,7 +5,6 @@ import dataclasses
 import functools
 import hashlib
 from collections.abc import Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -17,8 +16,6 @@ from g2gan_jax.io.levels import Levels
 
 SPLITS = ("train", "test")
 _MOST_STRETCH = 100
-
-Item = TypeVar("Item")
 
 
 @dataclasses.dataclass(frozen=True)

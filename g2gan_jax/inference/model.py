@@ -245,7 +245,7 @@ class Model:
             return int(seed)
         if style is None:
             return None if reference is None else self.style_of(reference)
-        if np.shape(style) != (STYLE_SIZE,) or not np.isfinite(style).all():
+        if np.shape(style) != (STYLE_SIZE,) or not np.isfinite(np.asarray(style)).all():
             raise UserError(f"A style must be {STYLE_SIZE} numbers, as style_of and random_style give them.")
         return np.asarray(style, np.float32)
 

@@ -15,9 +15,8 @@ from g2gan_jax.errors import UserError
 from g2gan_jax.io.decoding import decode
 from g2gan_jax.io.levels import Levels
 from g2gan_jax.io.raster import Raster, Size, Source
-from g2gan_jax.io.storage import PathLike
 
-Picture = PathLike | Image.Image
+Picture = Source | Image.Image
 Box = tuple[float, float, float, float]
 
 # PNG's usual level takes three times as long, for files about a tenth smaller.

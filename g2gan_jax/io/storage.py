@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from etils import epath
 
 PathLike = str | os.PathLike[str]
-type Location = "Path | epath.Path"  # The second is in a bucket.
+type Location = Path | epath.Path  # The second is in a bucket.
 FULL_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 

@@ -2,12 +2,10 @@
 
 import json
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from g2gan_jax.errors import UserError
 from g2gan_jax.io.storage import Location
-
-Contents = TypeVar("Contents")
 
 
 def read_versioned[Contents](path: Location, latest: int, parse: Callable[[dict[str, Any]], Contents]) -> Contents:

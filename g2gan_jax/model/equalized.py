@@ -70,7 +70,7 @@ def _whitening() -> np.ndarray:
     """
     i = np.arange(4)
     cosines = np.cos(np.pi * (i[:, None] + 0.5) * i / 4)
-    colours = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]).T
+    colours = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]], float).T
     cosines, colours = (basis / np.linalg.norm(basis, axis=0) for basis in (cosines, colours))
     gains = np.minimum((0.5 + np.hypot(i[:, None], i))[..., None] * [1, 2.5, 4], 6)
     return (np.kron(np.kron(cosines, cosines), colours) * gains.ravel()).astype(np.float32)

@@ -5,6 +5,7 @@ values up to rounding, so a model trained with one runs with the other.
 """
 
 import math
+from collections.abc import Iterable
 
 import jax
 import jax.numpy as jnp
@@ -118,7 +119,7 @@ def convolve_constant(
     """
     side, batch = kernel.shape[0], values.shape[0]
     reach = (jnp.arange(n)[:, None] + jnp.arange(side) - side // 2 for n in size)
-    ends = size if extent is None else extent
+    ends: Iterable[int | jax.Array] = size if extent is None else extent
     rows, columns = (((at >= 0) & (at < end)).astype(kernel.dtype) for at, end in zip(reach, ends, strict=True))
     by_column = jnp.einsum("xj,nijd->nixd", columns, jnp.einsum("nc,ijcd->nijd", values, kernel))
     by_row = jnp.broadcast_to(rows, (batch, *rows.shape)) @ by_column.reshape(batch, side, -1)

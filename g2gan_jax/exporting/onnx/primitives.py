@@ -33,7 +33,8 @@ def convert(graph: Graph, traced: Any, inputs: Sequence[str]) -> list[str]:
     values |= zip(jaxpr.invars, inputs, strict=True)
 
     def value(atom: Any) -> str:
-        return graph.constant(np.asarray(atom.val, atom.aval.dtype)) if isinstance(atom, core.Literal) else values[atom]
+        dtype = atom.aval.dtype
+        return graph.constant(np.asarray(atom.val, dtype)) if isinstance(atom, core.Literal) else values[atom]
 
     for equation in jaxpr.eqns:
         operands, parameters = [*map(value, equation.invars)], equation.params
@@ -113,7 +114,7 @@ def _operator(graph: Graph, equation: Any, x: str = "", *others: str) -> str:
             a, b = (graph.cast(each, result.dtype) for each in (x, *others))
             return _product(graph, a, b, [*map(len, shapes)], given["dimension_numbers"])
         case "conv_general_dilated":
-            return _convolution(graph, x, *others, shapes[1], given)
+            return _convolution(graph, x, others[0], shapes[1], given)
     raise UserError(f"This generator uses JAX's {name} in a way that cannot be written as ONNX. Export without --onnx.")
 
 
