@@ -23,7 +23,8 @@ def test_the_papers_configs_have_the_papers_values(name, size):
     assert (config.beta1, config.beta2, config.decay_fraction) == (0.5, 0.999, 0.5)
     assert (set(learning_rates(config).values()), config.discriminator.count) == ({2e-4}, 2)
     weights = {"adversarial": 1, "classification": 1, "cycle": 10, "ms_ssim": 1, "identity": 0.5, "colour": True}
-    assert {name: weight for name, weight in config.loss.items() if weight} == weights | {"feedback": 1}
+    assert {name: weight for name, weight in config.loss.items() if weight} == weights | {"feedback": 1, "paired": 10}
+    assert not config.paired
     assert (config.own_domain_share, config.average_steps, config.discriminator.shift) == (None, 0, 0)
     assert config.balanced == (name in ("bu3dfe", "collection"))
 

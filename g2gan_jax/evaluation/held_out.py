@@ -10,9 +10,9 @@ import numpy as np
 from g2gan_jax.data.inventory import Inventory
 from g2gan_jax.evaluation.classifier import Classifier
 from g2gan_jax.inference.model import Model
+from g2gan_jax.io.run_folder import SCORE
 from g2gan_jax.ops.likeness import at_size, edges, pixel_error, slopes, structure
 
-SCORE = "heldout_score"  # The mean over the targets. Each target's own is `heldout_score/<target>`.
 _HELD_OUT, _FITTED = 64, 400  # About how many pictures are translated, and how many teach the classifier.
 _FAILING = 0.25
 

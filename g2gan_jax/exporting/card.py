@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from g2gan_jax.errors import UserError
-from g2gan_jax.evaluation.held_out import SCORE
 from g2gan_jax.features import backbone
 from g2gan_jax.inference.model import Model
 from g2gan_jax.io.markdown import escape, format_table
-from g2gan_jax.io.run_folder import read_metrics
+from g2gan_jax.io.run_folder import SCORE, read_metrics
 from g2gan_jax.io.storage import Location
 from g2gan_jax.model.weights import BACKBONE, FROZEN, STYLES
 

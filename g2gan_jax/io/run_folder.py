@@ -21,6 +21,7 @@ from g2gan_jax.io.versioned import read_versioned
 FORMAT_VERSION = 3
 FILE_NAME = "config.json"
 METRICS_FILE = "metrics.jsonl"
+SCORE = "heldout_score"  # There, the mean over the targets. Each target's own is `heldout_score/<target>`.
 FROZEN_FILE, TRAINED_ON_FILE = "frozen.safetensors", "trained-on.npz"
 SAMPLES_FOLDER, CHECKPOINTS_FOLDER, DAMAGED_FOLDER = "samples", "checkpoints", "damaged-checkpoints"
 MODEL_FOLDER = "model"  # In each checkpoint.

@@ -1,15 +1,18 @@
 """Weight files, ours and other programs'. Reading one runs no code from it."""
 
 import json
+import zipfile
 import zlib
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 import safetensors.numpy
 from flax import traverse_util
 
 from g2gan_jax.errors import UserError
+from g2gan_jax.io import torch_legacy
 from g2gan_jax.io.storage import Location
 
 
@@ -54,8 +57,12 @@ def read_tensors(path: Path) -> dict[str, np.ndarray]:
 
 
 def _read_pytorch(path: Path) -> dict[str, np.ndarray]:
-    import torch
+    if zipfile.is_zipfile(path):
+        import torch
 
-    saved = traverse_util.flatten_dict(dict(torch.load(path, "cpu", weights_only=True)))
-    tensors = {".".join(map(str, keys)): value for keys, value in saved.items() if isinstance(value, torch.Tensor)}
-    return {name: value.detach().float().numpy() for name, value in tensors.items()}
+        saved = torch.load(path, "cpu", weights_only=True)
+        saved = jax.tree.map(lambda x: x.detach().float().numpy() if isinstance(x, torch.Tensor) else x, saved)
+    else:
+        saved = torch_legacy.load(path)
+    flat = traverse_util.flatten_dict(dict(saved)).items()
+    return {".".join(map(str, keys)): x.astype(np.float32) for keys, x in flat if isinstance(x, np.ndarray)}

@@ -10,10 +10,9 @@ import numpy as np
 
 from g2gan_jax.config import shorter_side
 from g2gan_jax.errors import DivergedError, storage_errors
-from g2gan_jax.evaluation.held_out import SCORE
 from g2gan_jax.inference.model import Model
 from g2gan_jax.inference.saved import write_checkpoint_model
-from g2gan_jax.io.run_folder import Record, latest_step
+from g2gan_jax.io.run_folder import SCORE, Record, latest_step
 from g2gan_jax.io.storage import Location
 from g2gan_jax.model.networks import Networks
 from g2gan_jax.runtime import checkpoints, cluster

@@ -5,10 +5,9 @@ import dataclasses
 import jax
 import numpy as np
 
-from g2gan_jax.evaluation.held_out import SCORE
 from g2gan_jax.inference.model import Model
 from g2gan_jax.inference.saved import load
-from g2gan_jax.io.run_folder import checkpoint_folder, read_metrics
+from g2gan_jax.io.run_folder import SCORE, checkpoint_folder, read_metrics
 from g2gan_jax.io.storage import Location
 
 _MARGIN = 0.15  # On a few dozen pictures, a smaller fall may be chance.

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import g2gan_jax
-from g2gan_jax.inference import export
+from g2gan_jax.exporting import export
 from g2gan_jax.inference.sizes import working_size
 from tests.helpers.datasets import counts, listed
 from tests.helpers.pictures import picture, snapshot, write_tree

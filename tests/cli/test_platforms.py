@@ -24,6 +24,7 @@ LIKE_WINDOWS = """
 import ctypes, os, signal, sys
 import jax, flax.linen, imagecodecs, tifffile, pillow_heif
 del os.sched_getaffinity, signal.SIGHUP, ctypes.CDLL
+os.process_cpu_count = os.cpu_count
 sys.modules.update(dict.fromkeys(["fcntl", "resource", "grain", "array_record", "tensorflow_datasets"]))
 from g2gan_jax.main import run
 sys.platform = "win32"
@@ -36,6 +37,7 @@ assert run(["train", "--data=in"]) == 1
 LIKE_MACOS = """
 import os, sys
 del os.sched_getaffinity
+os.process_cpu_count = os.cpu_count
 from g2gan_jax.main import run
 assert run(["inspect", "--data={data}"]) == 0
 assert run(["--config=paper", "--data={data}", "--workdir={folder}", *{flags}]) == 0

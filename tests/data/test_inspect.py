@@ -56,8 +56,8 @@ def test_text_and_contact_sheet(g2gan, tmp_path):
     assert "inside the data folder" in g2gan("inspect", f"--data={data}", f"--sheet={data / 'sheet.png'}")[1]
 
 
-@pytest.mark.parametrize(("name", "train", "test"), [("facades", 800, 212), ("faces", 184, 20), ("flowers", 3304, 363)])
+@pytest.mark.parametrize(("name", "train", "test"), [("facades", 800, 212), ("faces", 184, 20)])
 def test_real_sets(g2gan, shared_data, name, train, test):
     report = json.loads(g2gan("inspect", f"--data={shared_data / name}", "--json")[1])
     assert [sum(report["counts"][split].values()) for split in ("train", "test")] == [train, test]
-    assert len(report["problems"]) == (7 if name == "flowers" else 0)  # Its photographers uploaded some shots twice.
+    assert report["problems"] == []

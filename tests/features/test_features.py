@@ -47,7 +47,9 @@ def test_a_file_in_the_form_of_the_2015_inception_runs_as_in_torch_fidelity(phot
     tensors, path = torch_features.inception_tensors(), tmp_path / "pt_inception-2015-12-05.pth"
     tensors |= {name: torch.cat([tensors[name], tensors[name][:8]]) for name in ("fc.weight", "fc.bias")}
     torch.save(tensors, path, _use_new_zipfile_serialization=False)
-    reference = torch_features.torch_fidelity.FeatureExtractorInceptionV3("", ["2048", "logits_unbiased"], str(path))
+    torch.save(tensors, zipped := tmp_path / "zipped")
+    reference = torch_features.torch_fidelity.FeatureExtractorInceptionV3("", ["2048", "logits_unbiased"], str(zipped))
+    zipped.unlink()
     expected_features, expected_logits = reference(torch.tensor(photos).permute(0, 3, 1, 2))
 
     network, inception = extractors(None, read_given([tmp_path]), inception_score=True)

@@ -64,7 +64,7 @@ def test_the_stablehlo_program_runs_alone_at_another_size(finished_run, tmp_path
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 3}, "later release"),
+        ({"format_version": 99}, "later release"),
         ({"domains": ["a", "b", "c"]}, "encoder/stem does not fit"),
         ({"generator": {"architecture": "resnet", "width": 2, "blocks": 10**9, "halvings": 2}}, "out of range"),
     ],

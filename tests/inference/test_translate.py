@@ -153,5 +153,5 @@ def test_mistakes_get_a_message(g2gan, finished_run, pets, tmp_path):
     assert "Cannot read the model" in message(damaged)
     shutil.rmtree(damaged / "checkpoints")
     assert "no checkpoint yet" in message(damaged)
-    (damaged / "config.json").write_text(json.dumps({"format_version": 3}))
+    (damaged / "config.json").write_text(json.dumps({"format_version": 99}))
     assert "later release" in message(damaged)

@@ -23,7 +23,7 @@ import os, shutil, fsspec, g2gan_jax, jax, numpy as np
 from g2gan_jax.main import run
 from g2gan_jax.io.run_folder import latest_step
 from g2gan_jax.io.storage import location
-from g2gan_jax.runtime import recorder
+from g2gan_jax.runtime import loop
 
 workdir = location("gs://bucket/runs/my pets")
 fsspec.filesystem("gcs").put({pets!r}, "bucket/pets", recursive=True)
@@ -44,7 +44,7 @@ assert (workdir / "samples/step-0000004.png").exists()
 
 print("-- With a picture fewer, and a second trainer")
 location("gs://bucket/pets/train/cat/0.png").unlink()
-recorder.release_freed_memory = lambda: (workdir / ".trainer").write_text("another's")
+loop.release_freed_memory = lambda: (workdir / ".trainer").write_text("another's")
 assert run([*command, "--extend", "--config.num_steps=8"]) == 1
 assert latest_step(workdir) == 4
 """

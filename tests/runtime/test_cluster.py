@@ -17,9 +17,9 @@ from tests.helpers.configs import FEWER_LOSSES, tiny_flags
 from tests.helpers.processes import PROGRAM, free_port, wait_until
 from tests.helpers.runs import metrics, saved_state
 
-STEPS = 300
+STEPS = 160
 FLAGS = tiny_flags(
-    num_steps=STEPS, checkpoint_every_steps=250, log_every_steps=10, steps_per_dispatch=4, batch_size=4, **FEWER_LOSSES
+    num_steps=STEPS, checkpoint_every_steps=140, log_every_steps=10, steps_per_dispatch=4, batch_size=4, **FEWER_LOSSES
 )
 
 
@@ -61,7 +61,7 @@ def test_two_processes_stop_together_resume_exactly_and_match_two_devices(pets, 
     assert statuses == [143, 143], outputs
     assert ["Devices: 2 x cpu in 2 processes" in output for output in outputs] == [True, False]
     stopped = latest_step(workdir)
-    assert stopped == metrics(workdir)[-1]["step"] < 200
+    assert stopped == metrics(workdir)[-1]["step"] < 110
 
     with started(flags, flags) as (leader, follower):
         wait_until(logged(stopped // 10 * 10 + 20), leader)

@@ -34,7 +34,7 @@ def test_a_share_of_the_pictures_keeps_all_attributes_however_many_there_are():
 
 def test_attributes_that_a_request_leaves_out_stay_as_the_picture_has_them():
     sources = np.float32([*itertools.product((0, 1), repeat=5)] * 375)
-    request, outcome = map(np.array, target_label(FACES, sources, KEYS))
+    request, outcome = map(np.array, target_label(FACES, sources, KEYS)[:2])
     for wanted, source, actual in zip(request, sources, outcome, strict=True):
         expected = source.copy()
         if wanted[HAIR].any():
