@@ -29,12 +29,14 @@ async function update(changes) {
   Object.assign(chosen, changes);
   const mine = (results = new Map());
   report(null);
+  tiles.forEach((tile) => tile.classList.add("waiting"));
   show();
   try {
     for (let to; (to = [chosen.to, ...about.targets].find((target) => !mine.has(target))) && mine === results; ) {
       mine.set(to, await pixelsOf(await ask("preview", { ...chosen, to })));
       if (mine !== results) return;
       draw(tiles.get(to).firstChild, mine.get(to));
+      tiles.get(to).classList.remove("waiting");
       if (to === chosen.to) show();
     }
   } catch (error) {
