@@ -9,6 +9,7 @@ import flax.linen as nn
 import jax
 from ml_collections import ConfigDict
 
+_AMPERE = 8  # Its compute capability.
 _LARGE = 512  # The image size from which memory is scarcer than time.
 
 
@@ -58,9 +59,8 @@ def is_tuned(choice: str) -> bool:
 def gains_from_bfloat16() -> bool:
     """A TPU does, and an NVIDIA GPU from Ampere on. A CPU loses more by its rounding and converting than it saves."""
     device = jax.local_devices()[0]
-    return device.platform == "tpu" or str(getattr(device, "compute_capability", "")).partition(".")[0] in map(
-        str, range(8, 99)
-    )
+    major = str(getattr(device, "compute_capability", "")).partition(".")[0]  # AMD's are names, such as gfx942.
+    return device.platform == "tpu" or (major.isdigit() and int(major) >= _AMPERE)
 
 
 def stage(method: Callable[..., jax.Array]) -> Callable[..., jax.Array]:
