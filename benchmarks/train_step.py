@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.measure import TUNED_MALLOC, describe_machine, run_for_memory
+from benchmarks.measure import TUNED_MALLOC, describe_machine
 from benchmarks.rounds import Rounds
 from g2gan_jax.data.seasons import SEASONS, landscape
 from g2gan_jax.io.cores import available_cores
@@ -53,7 +53,7 @@ def write_data(folder: Path) -> Path:
     return folder
 
 
-def ours(case: Case, data: Path, python: str = sys.executable, **changes: object) -> Rounds:
+def ours(case: Case, data: Path, **changes: object) -> Rounds:
     """Its run and its cache go beside the `data`."""
     settings: dict[str, object] = {"image_size": case.size, "batch_size": case.batch, "log_every_steps": case.steps}
     settings |= (
@@ -65,7 +65,7 @@ def ours(case: Case, data: Path, python: str = sys.executable, **changes: object
     ]
     command = ["train", f"--config={case.config}", f"--data={data}", f"--workdir={tempfile.mkdtemp(dir=data.parent)}"]
     one_device = {"JAX_PLATFORMS": case.device, "JAX_CUDA_VISIBLE_DEVICES": "0"}
-    return Rounds([python, "-m", "g2gan_jax.main", *command, *flags], one_device, case.steps)
+    return Rounds([sys.executable, "-m", "g2gan_jax.main", *command, *flags], one_device, case.steps)
 
 
 def pytorch(case: Case, form: str) -> Rounds:
@@ -111,10 +111,9 @@ def main() -> None:
     parser.add_argument("--batch", type=int, help="(default: the recipe's)")
     parser.add_argument("--forms", nargs="*", choices=FORMS, default=FORMS, help="PyTorch's (default: all)")
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--also", nargs="*", default=[], metavar="PYTHON", help="other environments to time ours in")
     options = parser.parse_args()
 
-    print(describe_machine("torch"))
+    print(describe_machine("jax", "torch"))
     print(
         "| size | batch | implementation | seconds a step | speed-up over the fastest PyTorch | peak GB |\n"
         + "|---" * 6
@@ -125,9 +124,7 @@ def main() -> None:
         for size, batch in [(options.size, cases[0][1])] if options.size else cases:
             case = Case(options.config, "cpu", size, options.batch or batch, 64 if options.config == "paper" else 24)
             runs = {f"PyTorch, {form}": pytorch(case, form) for form in options.forms}
-            for python in (sys.executable, *options.also):
-                version, _ = run_for_memory([python, "-c", "import jax; print(jax.__version__, end='')"])
-                runs[f"g2gan train, jax {version}"] = ours(case, data, python)
+            runs["g2gan train"] = ours(case, data)
             with ThreadPoolExecutor(available_cores()) as pool:
                 list(pool.map(Rounds.warm_up, runs.values()))
             rows = {name: run.time(options.rounds) for name, run in runs.items()}

@@ -61,6 +61,10 @@ class Model:
     def has_styles(self) -> bool:
         return STYLES in self.params.get(FROZEN, {})
 
+    @property
+    def _is_deep(self) -> bool:
+        return any(each.deep for each in self.levels)
+
     def apply(self, params: Params, images: ArrayLike, labels: ArrayLike, style: ArrayLike | None = None) -> jax.Array:
         """The pure form, for `jit`, `vmap` and `grad`.
 
@@ -234,7 +238,9 @@ class Model:
             self._conditioned(self.labels.parse(target)[1][None], vector),
             pixels.reshape(-1, *pixels.shape[-3:]),
         )
-        return one_pass(self.generator, self.params, batch, label, native=native).reshape(pixels.shape)
+        return one_pass(self.generator, self.params, batch, label, native=native, deep=self._is_deep).reshape(
+            pixels.shape
+        )
 
     def steered(self, seed: int | None = None, reference: Any = None, style: ArrayLike | None = None) -> Style:
         """Whichever of the three ways to name a style is given."""
@@ -269,7 +275,7 @@ class Model:
         ranks = (3, 4) if batch else (3,)
         colours = array.ndim in ranks and array.shape[-1] in (3, 4)
         grey = array.ndim == 2 or (array.ndim in ranks and array.shape[-1] == 1)
-        deep = array.dtype != np.uint8 and array.dtype.kind in "uif" and any(each.deep for each in self.levels)
+        deep = array.dtype != np.uint8 and array.dtype.kind in "uif" and self._is_deep
         if not array.size or not ((colours or grey) and (deep or array.dtype == np.uint8)):
             raise UserError(
                 f"translate takes uint8 arrays (H, W, 3) or (N, H, W, 3), or with alpha, not {array.dtype} "

@@ -24,9 +24,13 @@ def batch_size(side: int) -> int:
 
 
 def one_pass(
-    generator: Generator, params: Params, pixels: np.ndarray, label: np.ndarray, *, native: bool
+    generator: Generator, params: Params, pixels: np.ndarray, label: np.ndarray, *, native: bool, deep: bool
 ) -> np.ndarray:
-    """RGB pixels (N, H, W, 3) -> float32 ones. `native` pads them to one of a few sizes, which has no effect."""
+    """RGB pixels (N, H, W, 3) -> float32 ones. `native` pads them to one of a few sizes, which has no effect.
+
+    A `deep` model has more levels than bfloat16 can tell apart.
+    """
+    generator = generator.clone(compute=generator.compute.for_translation(deep=deep))
     (_, height, width, _), canvas, extent = pixels.shape, pixels, None
     if native and (size := canvas_size((width, height), generator)) != (width, height):
         canvas = np.pad(pixels, ((0, 0), (0, size[1] - height), (0, size[0] - width), (0, 0)), "edge")
@@ -39,6 +43,5 @@ def one_pass(
 def _run(
     generator: Generator, params: Params, pixels: jax.Array, label: jax.Array, extent: jax.Array | None
 ) -> jax.Array:
-    generator = generator.clone(compute=generator.compute.for_translation())
     with generator.compute.precision():
         return to_pixels(run(generator, params, to_floats(pixels), label.repeat(len(pixels), 0), extent))

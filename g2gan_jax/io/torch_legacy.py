@@ -13,7 +13,8 @@ import jax
 import numpy as np
 
 _HEADERS = 3  # A magic number, a version, and the writer's byte order, which is always little-endian in the data.
-_TYPES = {"Half": "<f2", "Float": "<f4", "Double": "<f8", "BFloat16": "bfloat16", "Int": "<i4", "Long": "<i8"}
+_TYPES = {"Half": "<f2", "Float": "<f4", "Double": "<f8", "BFloat16": "bfloat16"}
+_TYPES |= {"Bool": "?", "Byte": "u1", "Char": "i1", "Short": "<i2", "Int": "<i4", "Long": "<i8"}
 
 
 class _View(NamedTuple):

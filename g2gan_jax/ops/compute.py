@@ -38,9 +38,9 @@ class ComputeOptions:
         """In float32, with the convolutions that suit the hardware."""
         return cls(is_tuned("auto"))
 
-    def for_translation(self) -> "ComputeOptions":
+    def for_translation(self, *, deep: bool) -> "ComputeOptions":
         """For pictures of eight bits, bfloat16 is exact enough, and an accelerator gains from it."""
-        return dataclasses.replace(self, bfloat16=not self.tuned and gains_from_bfloat16())
+        return dataclasses.replace(self, bfloat16=not (deep or self.tuned) and gains_from_bfloat16())
 
     def __str__(self) -> str:
         kind = f"{'tuned' if self.tuned else 'stock'} convolutions in {'bfloat16' if self.bfloat16 else 'float32'}"

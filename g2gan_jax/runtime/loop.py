@@ -85,20 +85,20 @@ def run_steps(
 @contextlib.contextmanager
 def _in_background(recorder: Recorder) -> Iterator[Callable[[Outcome], None]]:
     """Records in a thread, from a copy of the state, so that the devices go on. It holds one such copy at a time."""
-    pending: collections.deque[tuple[Future[None], bool]] = collections.deque()
+    pending: collections.deque[Future[None]] = collections.deque()
+    holding: Future[None] | None = None
     copy = jax.jit(functools.partial(jax.tree.map, jnp.copy))
 
     def hand_over(outcome: Outcome) -> None:
-        while pending and (pending[0][0].done() or (outcome.state and any(has_state for _, has_state in pending))):
-            pending.popleft()[0].result()
-        pending.append(
-            (
-                thread.submit(recorder, outcome._replace(state=outcome.state and copy(outcome.state))),
-                bool(outcome.state),
-            )
-        )
+        nonlocal holding
+        if outcome.state and holding:
+            holding.result()
+        while pending and pending[0].done():
+            pending.popleft().result()
+        pending.append(thread.submit(recorder, outcome._replace(state=outcome.state and copy(outcome.state))))
+        holding = pending[-1] if outcome.state else holding
 
     with ThreadPoolExecutor(1) as thread:
         yield hand_over
-        for future, _ in pending:
+        for future in pending:
             future.result()

@@ -167,7 +167,7 @@ def test_blends_get_their_own_folders_and_a_sheet(g2gan, finished_run, tmp_path)
 def test_only_a_style_on_a_large_picture_is_drawn_finer(monkeypatch, share, side, options, expected):
     sides = []
 
-    def brighten(_generator, _params, pixels, _label, native):
+    def brighten(_generator, _params, pixels, _label, **_):
         sides.append(height := pixels.shape[1])
         return pixels + 50.0 * (np.arange(height) < share * height)[:, None, None]
 

@@ -15,6 +15,7 @@ def test_pytorchs_files_give_their_values_and_a_cut_one_is_refused(zipped, tmp_p
     whole = torch.arange(24.0).reshape(2, 3, 4)
     tensors = {"view": whole[1, :, ::2].T, "parameter": torch.nn.Parameter(whole), "count": torch.tensor(7)}
     tensors |= {"half": whole.half(), "bfloat": whole.bfloat16(), **torch.nn.Linear(2, 3).state_dict()}
+    tensors |= {str(kind): whole.to(kind) for kind in (torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32)}
     saved = {"net": tensors, "epoch": 3, "layer": torch.nn.ReLU().state_dict()}
     torch.save(saved, path := tmp_path / "G.ckpt", _use_new_zipfile_serialization=zipped)
     np.testing.assert_equal(read_tensors(path), {f"net.{k}": v.detach().float().numpy() for k, v in tensors.items()})

@@ -10,8 +10,10 @@ import pytest
 from jax.flatten_util import ravel_pytree
 
 import g2gan_jax
+from g2gan_jax.io.levels import Levels
 from tests.helpers.configs import tiny_config
 from tests.helpers.networks import RESNET, SIZES, lowered, noise, scratch
+from tests.helpers.pictures import picture
 from tests.helpers.processes import run_python
 from tests.helpers.runs import metrics, saved_state
 
@@ -39,6 +41,16 @@ def test_only_the_convolutions_are_in_bfloat16():
     operations = re.findall(r"stablehlo\.(\w+)(.*)", lowered(precision="bfloat16").as_text())
     assert {name for name, rest in operations if "bf16" in rest} <= {"convolution", "convert", "reverse", "transpose"}
     assert all("bf16" in rest for name, rest in operations if name == "convolution")
+
+
+@pytest.mark.parametrize(("levels", "exact"), [(Levels(), False), (Levels("uint16", 3, 0, 65535), True)])
+def test_only_eight_bit_models_translate_in_bfloat16(monkeypatch, levels, exact):
+    _, networks, (generators, _) = scratch(**RESNET | SIZES, convolutions="stock")
+    model = g2gan_jax.Model(networks.translator, generators["translator"], networks.domains, 16, (levels,) * 3)
+    pixels = np.asarray(picture(0, (16, 16)))
+    in_float32 = model.draw(pixels, "a")
+    monkeypatch.setattr("g2gan_jax.ops.compute.gains_from_bfloat16", lambda: True)
+    assert np.array_equal(model.draw(pixels, "a"), in_float32) == exact
 
 
 def test_from_512_px_a_step_is_rematerialised():
