@@ -10,6 +10,7 @@ from torch.nn import functional
 from benchmarks.torch_backbone import CHANNELS, Backbone
 from benchmarks.torch_fast_networks import Guided, Projected
 from benchmarks.torch_g2gan import TunedTrainer
+from benchmarks.torch_scratch import shifted
 
 WEIGHTS = {
     "d_adversarial": 0.5,
@@ -119,11 +120,14 @@ class FastTrainer(TunedTrainer):
         for optimizer in self.optimizers if compiled else ():
             optimizer.update = torch.compile(optimizer.update)
 
-    def step(self, real: Tensor, source: Tensor, target: Tensor, styled: Tensor | None = None) -> dict[str, Tensor]:
-        """`styled` is (N, 1), true where a style is asked for."""
+    def step(
+        self, real: Tensor, source: Tensor, target: Tensor, styled: Tensor | None = None, moves: Tensor | None = None
+    ) -> dict[str, Tensor]:
+        """`styled` is (N, 1), true where a style is asked for, and `moves` is the jitter. Unset, they are drawn."""
         torch.compiler.cudagraph_mark_step_begin()
         moved = 1 - (source * target).sum(-1, keepdim=True)
         styled = (torch.rand_like(moved) < 0.5) * moved if styled is None else styled
+        self.moves = torch.randint(-3, 4, (2, len(real), 1), device=real.device) if moves is None else moves
         seen = self.see(real.contiguous(memory_format=self.layout))
         output, fake = self.translate(seen, functional.pad(target, (125, 0)))
         fixed = Seen(fake.images.detach(), *([x.detach() for x in part] for part in fake[1:]))
@@ -150,7 +154,9 @@ class FastTrainer(TunedTrainer):
 
     def translate(self, real: Seen, labels: Tensor) -> tuple[Tensor, Seen]:
         output = self.translator(real.images, labels, real.features)
-        return output, FastTrainer.see(self, output.clamp(-1, 1))
+        return output, FastTrainer.see(
+            self, shifted(output.clamp(-1, 1), self.moves).contiguous(memory_format=self.layout)
+        )
 
     def discriminator_losses(self, real: Seen, fake: Seen, source: Tensor, target: Tensor) -> dict[str, Tensor]:
         features = [torch.cat(pair) for pair in zip(real.features, fake.features, strict=True)]
@@ -174,7 +180,7 @@ class FastTrainer(TunedTrainer):
         back = self.translator(
             fake.images.detach().lerp(fake.images, 0.08), labels, [x.detach() for x in fake.features]
         )
-        pairs = [*zip(fake.features[1:3], real.features[1:3], strict=True)]
+        pairs, original = [*zip(fake.features[1:3], real.features[1:3], strict=True)], shifted(real.images, self.moves)
 
         *gaps, colours = ((f - r) * (self.sums[0][-1] > 0) for f, r in zip(fakes, reals, strict=True))
         pulls = [gap / gap.shape[1] / (gap.square().mean(1, keepdim=True).sqrt() + 0.05) for gap in gaps]
@@ -183,10 +189,10 @@ class FastTrainer(TunedTrainer):
         return {
             "g_adversarial": _by_head((-each for each in scores), target),
             "g_classification": (functional.cross_entropy(logits, target, reduction="none") / near).mean(),
-            "g_cycle": functional.l1_loss(back, real.images),
+            "g_cycle": functional.l1_loss(back, original),
             "g_keep": ((output - real.images).abs().mean((1, 2, 3)) * same).mean(),
-            "g_change": (torch.log1p((fake.images - real.images).abs().mean(1) / 0.03).mean((1, 2)) * near).mean(),
-            "g_overshoot": functional.l1_loss(output, fake.images),
+            "g_change": (torch.log1p((fake.images - original).abs().mean(1) / 0.03).mean((1, 2)) * near).mean(),
+            "g_overshoot": functional.l1_loss(output, output.clamp(-1, 1)),
             "g_perceptual": sum((_decorrelation(a, b) * near).mean() for a, b in pairs) / 2,
             "g_self_similarity": sum(functional.l1_loss(_likenesses(a), _likenesses(b)) for a, b in pairs) / 2,
             "g_moments": ((along * target).sum(1) * (1 - same)).mean(),

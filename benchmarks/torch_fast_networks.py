@@ -3,6 +3,7 @@
 import itertools
 import math
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -59,6 +60,10 @@ class Guided(_Scaled):
             self.weights[f"{name}_{kind}"] = torch.zeros(shape[-1])
             self.weights[f"{name}_label_{kind}"] = torch.zeros(labels, shape[-1])
         self.weights["paint_offset"] = torch.zeros(4)
+        for level in range(3):
+            self.weights[f"noise{level}"] = torch.zeros(n[level])
+            field = np.tile(np.random.RandomState(level).randn(97, 97), (3, 3))  # Enough for 512 px.
+            self.register_buffer(f"field{level}", torch.tensor(field, dtype=torch.float32))
 
     def forward(self, images: Tensor, labels: Tensor, features: list[Tensor]) -> Tensor:
         def layer(name: str, x: Tensor, gain: float = 1.4) -> Tensor:
@@ -78,6 +83,8 @@ class Guided(_Scaled):
         x = maps[-1].add(layer("block0b", _activate(layer("block0a", maps[-1])), 1), alpha=0.7)
         for level in (2, 1, 0):
             x = _double(self.convolve(f"up{level}", _unit(x), 1)).add(maps[level], alpha=0.7)
+            field = getattr(self, f"field{level}")[: x.shape[2], : x.shape[3], None]
+            x = x + (field * self.weights[f"noise{level}"]).permute(2, 0, 1).to(x.dtype)
             x = _activate(layer(f"mix{level}", _activate(x)))
         paint = self.convolve("paint", functional.interpolate(x, scale_factor=2), 1, edges=True)
         colours, mask = (paint + 0.2 * self.weights["paint_offset"][:, None, None]).split(3, 1)

@@ -106,6 +106,14 @@ def _squares(verdicts: list[Tensor], wanted: int, heads: Tensor) -> Tensor:
     return ((errors * heads).sum(-1) / heads.sum(-1)).mean()
 
 
+def shifted(images: Tensor, moves: Tensor) -> Tensor:
+    """`moves` is (2, N, 1): each picture's rows and columns. The edges are mirrored."""
+    last = images.shape[-1] - 1
+    rows, columns = last - (last - (torch.arange(last + 1, device=images.device) + moves).abs()).abs()
+    images = images.gather(2, rows[:, None, :, None].expand_as(images))
+    return images.gather(3, columns[:, None, None].expand_as(images))
+
+
 class ScratchTrainer(Trainer):
     """Eager, with default Adam and a second translator pass."""
 
@@ -155,10 +163,7 @@ class ScratchTrainer(Trainer):
         return fake
 
     def _shifted(self, images: Tensor) -> Tensor:
-        last = images.shape[-1] - 1
-        rows, columns = last - (last - (torch.arange(last + 1, device=images.device) + self.moves).abs()).abs()
-        images = images.gather(2, rows[:, None, :, None].expand_as(images))
-        return images.gather(3, columns[:, None, None].expand_as(images))
+        return shifted(images, self.moves)
 
 
 class TunedScratchTrainer(ScratchTrainer, TunedTrainer):

@@ -51,6 +51,7 @@ _RANGES = {
     "profile_steps": (0, 1000),
     "own_domain_share": (0, 1),
     "shift": (0, 0.5),
+    "jitter": (0, 8),
     "feedback": (0, 1),
     "decay_fraction": (0, 1),
     "beta1": (0, 0.999999),

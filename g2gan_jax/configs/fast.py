@@ -13,6 +13,7 @@ def get_config() -> ConfigDict:
     config.beta1 = 0.5
     config.optimizer = "muon"
     config.average_steps = 200
+    config.jitter = 3
 
     config.translator.update(architecture="guided", width=None)
     config.discriminator.update(architecture="projected", width=None, shift=0.0)

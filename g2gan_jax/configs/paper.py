@@ -40,6 +40,7 @@ def get_config() -> ConfigDict:
     config.beta2 = 0.999
     config.clip_norm = 0.0  # Each side's gradient is scaled down to this global norm. 0 switches that off.
     config.average_steps = 0  # The model is an EMA of the translator over about this many steps. 0: its last weights.
+    config.jitter = 0  # Each translation is moved at random, by up to so many pixels, before any network sees it.
     config.buffer_size = 50  # Generated images kept on each device. 0 switches the buffer off.
 
     config.sharing = "none"  # none | partial (one encoder, two decoders) | full (one generator)

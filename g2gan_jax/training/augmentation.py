@@ -1,4 +1,4 @@
-"""Augmenting what the discriminator sees, real and fake alike: DiffAugment's translation, and instance noise."""
+"""Augmenting what the networks see: DiffAugment's translation, instance noise, and jitter."""
 
 import jax
 import jax.numpy as jnp
@@ -7,6 +7,11 @@ import jax.numpy as jnp
 def augment(images: jax.Array, keys: jax.Array, share: float, deviation: float) -> jax.Array:
     """`shift` and then `add_noise`, from one key for each image."""
     return add_noise(shift(images, keys, share), keys, deviation)
+
+
+def jitter(images: jax.Array, keys: jax.Array, pixels: int) -> jax.Array:
+    """Moves each image by up to so many pixels, so that a translator cannot aim patterns at another network's grid."""
+    return shift(images, jax.vmap(jax.random.fold_in, (0, None))(keys, 3), pixels / images.shape[1])
 
 
 def add_noise(images: jax.Array, keys: jax.Array, deviation: float) -> jax.Array:

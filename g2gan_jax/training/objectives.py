@@ -11,7 +11,7 @@ from g2gan_jax.model import losses
 from g2gan_jax.model.networks import LossInputs, Networks, Seen
 from g2gan_jax.model.styles import style_of
 from g2gan_jax.model.weights import Params
-from g2gan_jax.training.augmentation import augment
+from g2gan_jax.training.augmentation import augment, jitter
 from g2gan_jax.training.batch import Batch
 from g2gan_jax.training.moments import Moments, moment_loss, nearness, sums
 from g2gan_jax.training.targets import Label
@@ -29,7 +29,8 @@ class Translation(NamedTuple):
 def translate(params: Params, networks: Networks, config: ConfigDict, batch: Batch) -> Translation:
     labels = networks.condition(batch.target.request, batch.target.style)
     output = networks.translate(params, batch.real.images, labels, batch.real.features)
-    return Translation(output, networks.see(output.clip(-1, 1) if config.loss.overshoot else output))
+    images = output.clip(-1, 1) if config.loss.overshoot else output
+    return Translation(output, networks.see(jitter(images, batch.keys, config.jitter)))
 
 
 def discriminator_loss(
@@ -68,6 +69,7 @@ def generator_loss(
     near = nearness(moments, _groups(networks, source), _groups(networks, target)) if moments else jnp.ones(len(keys))
     near = jnp.where(batch.unchanged, 1, near)
     back, same = _reconstruct(params, fake, networks, config, batch)
+    original = jitter(real.images, keys, config.jitter)  # In register with `fake` and `back`.
     terms = {
         "adversarial": losses.adversarial(
             verdicts, discriminator.adversarial_loss.generator, discriminator.heads(target.outcome)
@@ -75,12 +77,12 @@ def generator_loss(
         "classification": losses.classification(
             verdicts, target.outcome, several=networks.domains.attributes, weights=1 / near
         ),
-        "cycle": (losses.colour_cycle if config.loss.colour else losses.absolute_error)(back, real.images),
-        "ms_ssim": losses.dissimilarity(back, real.images),
+        "cycle": (losses.colour_cycle if config.loss.colour else losses.absolute_error)(back, original),
+        "ms_ssim": losses.dissimilarity(back, original),
         "identity": losses.absolute_error(same, real.images),
         "keep": losses.supervised(output, real.images, batch.unchanged),
-        "change": losses.change(fake.images, real.images, near),
-        "overshoot": losses.absolute_error(output, fake.images),
+        "change": losses.change(fake.images, original, near),
+        "overshoot": losses.absolute_error(output, output.clip(-1, 1)),
     }
     if maps := [*zip(fake.features[1:3], real.features[1:3], strict=True)]:
         terms["self_similarity"] = jnp.stack([losses.self_similarity(*pair) for pair in maps]).mean()
@@ -92,7 +94,7 @@ def generator_loss(
     if moments:
         terms["moments"] = moment_loss(moments, fake, _fake_groups(networks, batch))
     encode, own_keys = functools.partial(networks.encode, params), jax.vmap(jax.random.fold_in, (0, None))(keys, 2)
-    inputs = LossInputs(real.images, fake.images, back, source.request, target.request, own_keys, encode)
+    inputs = LossInputs(original, fake.images, back, source.request, target.request, own_keys, encode)
     return _weigh(terms | networks.registered_losses(params, inputs), config, "g")
 
 

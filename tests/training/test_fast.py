@@ -20,8 +20,10 @@ from g2gan_jax.model import losses
 from g2gan_jax.model.networks import Networks, Seen
 from g2gan_jax.ops.compute import ComputeOptions
 from g2gan_jax.ops.convolutions import convolve_edges, upsample_and_convolve_edges
+from g2gan_jax.ops.noise import noise_field
 from g2gan_jax.ops.pooling import upsample
 from g2gan_jax.training import moments
+from g2gan_jax.training.augmentation import jitter
 from g2gan_jax.training.batch import new_batch
 from g2gan_jax.training.muon import orthogonalised
 from g2gan_jax.training.state import initial_state
@@ -83,7 +85,10 @@ def test_a_whole_step_equals_pytorch(shallow):
     modules = loaded(peer.translator, start[0]["translator"]), loaded(peer.discriminator, start[1])
     peer.styles = torch.tensor(frozen["styles"]["styles"]).double()
     pixels, source = np.stack([picture(i, (64, 64)) for i in range(6)]), np.eye(3, dtype="f")[[0, 1, 2] * 2]
-    keys = picture_keys(config.seed, 0, 0, 6)[0]
+    keys, _, own_keys = picture_keys(config.seed, 0, 0, 6)
+    places = np.broadcast_to(np.indices((64, 64), "f").transpose(1, 2, 0), (6, 64, 64, 2))
+    moves = np.int64(jitter(places, own_keys, 3)[:, 32, 32] - 32).T[..., None]
+    assert np.abs(moves).max() == 3
     target = jax.jit(lambda: new_batch(networks, config, pixels, source, keys, keys).target)()
     styled = np.array(target.style).any(-1, keepdims=True)
     assert 0 < styled.sum() < 6
@@ -93,7 +98,7 @@ def test_a_whole_step_equals_pytorch(shallow):
         torch.tensor(np.array(x)).double()
         for x in (pixels.transpose(0, 3, 1, 2) / 127.5 - 1, source, target.request, styled)
     )
-    expected = {name: value.item() for name, value in peer.step(*inputs).items()}
+    expected = {name: value.item() for name, value in peer.step(*inputs, torch.tensor(moves)).items()}
     assert {name: float(value) for name, value in ours.items()} == pytest.approx(expected, rel=2e-3, abs=1e-5)
     momenta = state.generator_optimizer["adam"].mu["translator"], state.discriminator_optimizer["adam"].mu
     for module, parts in zip(modules, momenta, strict=True):
@@ -134,6 +139,13 @@ def test_muon_keeps_a_gradients_directions_and_evens_out_their_sizes(shape):
     sizes = left.T @ np.array(orthogonalised(left * np.geomspace(1, 0.03, min(shape), dtype="f") @ right)) @ right.T
     np.testing.assert_allclose(sizes, np.diag(sizes.diagonal()), atol=1e-2)
     assert 0.6 < sizes.diagonal().min() < sizes.diagonal().max() < 1.25
+
+
+def test_the_noise_that_saved_models_rely_on_never_changes_and_suits_any_size():
+    field = np.array(noise_field(0, 120, 300))[..., 0]
+    np.testing.assert_allclose(field[0, :3], [1.7640524, 0.4001572, 0.978738], 1e-6)
+    np.testing.assert_array_equal(noise_field(0, 7, 101)[..., 0], field[:7, :101])
+    assert (field.mean(), field.std()) == pytest.approx((0, 1), abs=0.04)
 
 
 def test_self_similarity_ignores_what_regions_have_become_but_not_where_they_are():

@@ -60,6 +60,8 @@ def _operator(graph: Graph, equation: Any, x: str = "", *others: str) -> str:
             )
         case "ne":
             return graph.add("Not", graph.add("Equal", x, *others))
+        case "rem":
+            return graph.add("Mod", x, *others, fmod=1)
         case "square":
             return graph.add("Mul", x, x)
         case "integer_pow":

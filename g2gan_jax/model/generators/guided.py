@@ -11,6 +11,7 @@ from g2gan_jax.model.equalized import RELU_GAIN, activate
 from g2gan_jax.model.generators.base import Generator, Half
 from g2gan_jax.ops.compute import stage
 from g2gan_jax.ops.convolutions import convolve_edges, upsample_and_convolve_edges
+from g2gan_jax.ops.noise import noise_field
 from g2gan_jax.ops.pooling import upsample
 from g2gan_jax.registry import register_generator
 
@@ -49,7 +50,7 @@ class Encoder(_Half):
 
 
 class Decoder(_Half):
-    """The upsampling layers. The last gives each pixel new colours, and how much of the old ones to remove."""
+    """The upsampling layers, each with noise. The last gives new colours, and how much of the old ones to remove."""
 
     @nn.compact
     def __call__(self, maps: list[jax.Array], labels: jax.Array) -> jax.Array:
@@ -64,6 +65,7 @@ class Decoder(_Half):
     @stage
     def up(self, level: int, x: jax.Array, skip: jax.Array, labels: jax.Array) -> jax.Array:
         x = upsample(equalized.dense(self, f"up{level}", equalized.pixel_norm(x), skip.shape[-1], gain=1.0))
+        x += noise_field(level, *x.shape[1:3]) * self.param(f"noise{level}", nn.initializers.normal(0.1), x.shape[-1:])
         return activate(self.layer(f"mix{level}", activate(x + _BRANCH * skip), labels, skip.shape[-1]))
 
 
