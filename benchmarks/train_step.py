@@ -43,7 +43,7 @@ class Case(NamedTuple):
     @property
     def steps(self) -> int:
         """In a round."""
-        return 20 if self.device == "cuda" else 1 if self.config == "paper" else 5
+        return 20 if self.device == "cuda" else 3 if self.config == "paper" else 10
 
 
 def write_data(folder: Path) -> Path:

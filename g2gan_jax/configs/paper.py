@@ -85,7 +85,7 @@ def get_config() -> ConfigDict:
     config.convolutions = "auto"  # auto (tuned on a CPU, stock elsewhere) | tuned | stock
     config.precision = "float32"  # float32 | bfloat16, for a GPU or TPU | auto (bfloat16 where it is faster)
     config.rematerialise = config_dict.placeholder(bool)  # Less memory for more arithmetic. Unset: from 512 px.
-    config.steps_per_dispatch = config_dict.placeholder(int)  # Unset: 1 on a CPU, 10 elsewhere.
+    config.steps_per_dispatch = config_dict.placeholder(int)  # Unset: 10, or fewer if a CPU would take long over them.
     config.profile_steps = 0  # Record a profile of this many steps, once the first have warmed up.
     config.log_every_steps = 50
     config.sample_every_steps = 1000

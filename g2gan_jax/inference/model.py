@@ -130,7 +130,7 @@ class Model:
     def _translate(self, picture: Any, to: Target, strength: float, source: str | None, options: Options) -> Any:
         def from_arrays(arrays: np.ndarray) -> Iterator[np.ndarray]:
             pictures = (self.pixels(Raster.from_array(each), [to], source, "") for each in arrays)
-            for pixels, drawn in self._drawn_in_batches(pictures, len(arrays), to, options):
+            for pixels, drawn in self._drawn_in_batches(pictures, to, options):
                 result = next(self.translations(pixels, [to], [strength], options, drawn))
                 deep = arrays.dtype != np.uint8
                 yield (
@@ -150,16 +150,15 @@ class Model:
         return Image.fromarray(eight_bit(next(self.translations(pixels, [to], [strength], options))))
 
     def _drawn_in_batches(
-        self, pictures: Iterator[np.ndarray], count: int, target: Target, options: Options
+        self, pictures: Iterator[np.ndarray], target: Target, options: Options
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """So many pictures of one size, each with what `translations` takes as `drawn`."""
+        """Pictures of one size, each with what `translations` takes as `drawn`."""
         first, side = next(pictures), options.scale or self.scale
-        size = min(batch_size(max(size_of(first)) if options.native else side), 2 ** (count - 1).bit_length())
-        pictures = itertools.chain([first], pictures)
-        while some := [*itertools.islice(pictures, size)]:
+        size = size_of(first) if options.native else working_size(size_of(first), side, self.generator)
+        count = min(batch_size(size), batch_size(size_of(first)))  # The originals are held too.
+        for some in itertools.batched(itertools.chain([first], pictures), count):
             copies = np.stack([each if options.native else self.copy(each, side) for each in map(over_white, some)])
-            full = np.resize(copies, (size, *copies.shape[1:]))  # So that it compiles once.
-            yield from zip(some, self.draw(full, target, options.styles[0], native=options.native), strict=False)
+            yield from zip(some, self.draw(copies, target, options.styles[0], native=options.native), strict=True)
 
     def levels_of(self, target: Target) -> Levels:
         """A mix has those of its greatest part."""

@@ -18,7 +18,8 @@ from g2gan_jax.training.optimizers import Length
 from g2gan_jax.training.state import State
 from g2gan_jax.training.step import AXIS, mean_over_devices, train_step
 
-_ACCELERATOR_STEPS = 10
+_MOST_STEPS = 10
+_CPU_WORK = 3 * 10**12  # Parameters times pixels, over a dispatch: a few seconds of two cores.
 # Without it, XLA copies the weights on every step instead of updating them in place.
 _COMPILER_OPTIONS = {"xla_cpu_copy_insertion_use_region_analysis": True}
 
@@ -46,8 +47,16 @@ def orders(stop: bool, length: Length) -> Orders:
     )
 
 
-def steps_per_dispatch(config: ConfigDict) -> int:
-    return config.steps_per_dispatch or (1 if jax.default_backend() == "cpu" else _ACCELERATOR_STEPS)
+def steps_per_dispatch(config: ConfigDict, parameters: int) -> int:
+    """On a CPU, each call's scratch memory is faulted in anew. It takes as many steps as leave Ctrl-C prompt."""
+    brief = _CPU_WORK // (parameters * config.batch_size * config.image_size**2)
+    most = max(brief, 1) if jax.default_backend() == "cpu" else _MOST_STEPS
+    return config.steps_per_dispatch or min(most, _MOST_STEPS, config.log_every_steps)
+
+
+def runs_ahead(config: ConfigDict) -> bool:
+    """Whether a dispatch is queued before the last is awaited. Unless it is asked to, a CPU has no cause to."""
+    return config.steps_per_dispatch > 1 if config.steps_per_dispatch else jax.default_backend() != "cpu"
 
 
 def parallel_steps(networks: Networks, config: ConfigDict) -> Any:
@@ -87,13 +96,14 @@ def _steps(
 
 
 def dispatches(
-    batches: Iterator[tuple[np.ndarray, np.ndarray]], config: ConfigDict, step: int
+    batches: Iterator[tuple[np.ndarray, np.ndarray]], config: ConfigDict, step: int, most: int
 ) -> Iterator[tuple[int, Work]]:
     """This process's batches from `step` on, gathered on the devices, each time with the step that they lead to.
 
-    A dispatch ends early where the run logs, samples, saves or ends. The config's `num_steps` may change meanwhile.
+    A dispatch has the `most` steps, or ends early where the run logs, samples, saves or ends. The config's `num_steps`
+    may change meanwhile.
     """
-    most, devices = steps_per_dispatch(config), jax.local_device_count()
+    devices = jax.local_device_count()
     intervals = config.log_every_steps, config.sample_every_steps, config.checkpoint_every_steps
     while step < config.num_steps:
         count = min(most, config.num_steps - step, *(every - step % every for every in intervals))

@@ -17,7 +17,7 @@ from g2gan_jax.io.storage import Location
 from g2gan_jax.model.networks import Networks
 from g2gan_jax.runtime import cluster
 from g2gan_jax.runtime.claim import Signature
-from g2gan_jax.runtime.dispatch import compiled_steps, dispatches, orders, steps_per_dispatch
+from g2gan_jax.runtime.dispatch import compiled_steps, dispatches, orders, runs_ahead, steps_per_dispatch
 from g2gan_jax.runtime.interrupts import deferred_interrupts
 from g2gan_jax.runtime.memory import release_freed_memory
 from g2gan_jax.runtime.pace import Pace
@@ -40,7 +40,7 @@ def run_steps(
 ) -> None:
     """Trains from the checkpoint at `first_step`, or from the start at 0, until the run ends or a signal comes."""
     config = record.config
-    queue = dispatches(batches, config, first_step)
+    queue = dispatches(batches, config, first_step, steps_per_dispatch(config, record.parameters or 1))
     upcoming = next(queue, None)
     assert upcoming
     print("Compiling the step...", flush=True)
@@ -52,8 +52,7 @@ def run_steps(
         state, buffers = start.result()
     release_freed_memory()
 
-    # With dispatches of several steps, as on an accelerator, the next is queued before the host waits for one.
-    ahead = steps_per_dispatch(config) > 1
+    ahead = runs_ahead(config)
     in_flight: collections.deque[tuple[int, jax.Array]] = collections.deque(maxlen=1 + ahead)
     with deferred_interrupts() as interrupts, contextlib.ExitStack() as stack:
         recorder = Recorder(record, networks, workdir, signature, watch, first_step, paced=bool(pace))

@@ -130,3 +130,11 @@ def test_an_array_of_pictures_takes_one_pass_and_equals_each_alone(styled, monke
     monkeypatch.setattr("g2gan_jax.inference.model.one_pass", lambda *a, **k: passes.append(a) or one_pass(*a, **k))
     np.testing.assert_allclose(np.int16(styled.translate(pictures, "winter", **options)), alone, atol=1)
     assert len(passes) == 1
+
+
+@pytest.mark.parametrize("count", [2, 9, 33])
+def test_a_batch_of_any_length_is_taken_in_groups_with_no_picture_misplaced(styled, monkeypatch, count):
+    monkeypatch.setattr("g2gan_jax.inference.passes._CPU_PIXELS", 5 * 16 * 16)
+    pictures = np.stack([picture(i, (16, 16)) for i in range(count)])
+    alone = [styled.translate(each, "winter") for each in pictures]
+    np.testing.assert_allclose(np.int16(styled.translate(pictures, "winter")), alone, atol=1)

@@ -11,6 +11,7 @@ from jax.flatten_util import ravel_pytree
 
 import g2gan_jax
 from g2gan_jax.io.levels import Levels
+from g2gan_jax.runtime.dispatch import runs_ahead, steps_per_dispatch
 from tests.helpers.configs import tiny_config
 from tests.helpers.networks import RESNET, SIZES, lowered, noise, scratch
 from tests.helpers.pictures import picture
@@ -74,6 +75,12 @@ def test_a_step_has_one_collective_for_each_update_and_one_for_its_losses():
 def test_the_step_as_the_loop_compiles_it_updates_its_state_in_place():
     arguments = re.search(r"@main\((.*)\) ->", lowered().as_text())[1].split("%arg")[1:]
     assert ["donor" in each or "aliasing" in each for each in arguments].count(False) <= 5  # The work and the orders.
+
+
+@pytest.mark.parametrize(("recipe", "size", "millions", "steps"), [("fast", 128, 2, 10), ("paper", 256, 60, 1)])
+def test_a_cpu_takes_several_steps_a_dispatch_only_if_they_are_brief(recipe, size, millions, steps):
+    config = tiny_config(recipe, image_size=size, batch_size=4, log_every_steps=50)
+    assert (steps_per_dispatch(config, millions * 10**6), runs_ahead(config)) == (steps, False)
 
 
 def test_several_steps_a_dispatch_give_the_same_run_and_can_be_profiled(pets, tmp_path):
