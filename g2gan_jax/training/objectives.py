@@ -65,7 +65,7 @@ def generator_loss(
         networks.discriminator.first(),
     )
     verdicts = networks.discriminate(d_params, *_augmented(fake, keys, config))
-    # Between near domains there is little to change, and pressing for more would only exaggerate it.
+    # Between near domains there is little to change. Pressed for more, the translator exaggerates, and adds marks.
     near = nearness(moments, _groups(networks, source), _groups(networks, target)) if moments else jnp.ones(len(keys))
     near = jnp.where(batch.unchanged, 1, near)
     back, same = _reconstruct(params, fake, networks, config, batch)
@@ -75,7 +75,7 @@ def generator_loss(
             verdicts, discriminator.adversarial_loss.generator, discriminator.heads(target.outcome)
         ),
         "classification": losses.classification(
-            verdicts, target.outcome, several=networks.domains.attributes, weights=1 / near
+            verdicts, target.outcome, several=networks.domains.attributes, weights=near**-2
         ),
         "cycle": (losses.colour_cycle if config.loss.colour else losses.absolute_error)(back, original),
         "ms_ssim": losses.dissimilarity(back, original),
