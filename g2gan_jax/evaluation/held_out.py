@@ -15,11 +15,13 @@ from g2gan_jax.ops.likeness import at_size, edges, pixel_error, slopes, structur
 
 _HELD_OUT, _FITTED = 64, 400  # About how many pictures are translated, and how many teach the classifier.
 _FAILING = 0.25
+_FAINT = 0.4  # Of the strength of the edges in a target's real pictures.
 
 Describe = Callable[[np.ndarray], np.ndarray]  # From a uint8 square to a vector.
 
 
 class _Trial(NamedTuple):
+    source: str
     target: str
     real: np.ndarray
     changed: np.ndarray
@@ -51,7 +53,10 @@ class HeldOutScore:
         by_target = collections.defaultdict(list)
         for trial, content in zip(trials, _content(trials), strict=True):
             by_target[trial.target].append((trial.figures["heldout_accuracy"], content))
-        scores = {target: np.mean(pairs, 0).clip(0).prod() for target, pairs in sorted(by_target.items())}
+        scores = {
+            target: np.mean(pairs, 0).clip(0).prod() * _boldness(trials, target)
+            for target, pairs in sorted(by_target.items())
+        }
         figures = {name: np.mean([trial.figures[name] for trial in trials]) for name in trials[0].figures}
         figures |= {SCORE: np.mean([*scores.values()])} | {f"{SCORE}/{name}": each for name, each in scores.items()}
         return {name: float(value) for name, value in figures.items()}
@@ -70,7 +75,7 @@ class HeldOutScore:
             "heldout_own_domain_error": pixel_error(kept, real),
             "heldout_structure": structure(changed, real),
         }
-        return _Trial(other, real, changed, figures)
+        return _Trial(own, other, real, changed, figures)
 
     def _is_taken_for(self, pixels: np.ndarray, target: str) -> bool:
         return self._classifier.ranks(self._describe(pixels)[None], target)[0] == 0
@@ -89,6 +94,14 @@ def _content(trials: list[_Trial]) -> np.ndarray:
     """For each translation: 1 if its edges are more like its own input's than like any other's, and 0 by chance."""
     alike = np.stack([edges(trial.changed) for trial in trials]) @ np.stack([edges(trial.real) for trial in trials]).T
     return np.sign(alike.diagonal()[:, None] - alike).sum(1) / max(1, len(trials) - 1)
+
+
+def _boldness(trials: list[_Trial], target: str) -> float:
+    """1, unless the translations are far fainter than the target's own pictures. Even a blank one keeps some edges."""
+    reals = [slopes(trial.real, 32).mean() for trial in trials if trial.source == target]
+    drawn = np.mean([slopes(trial.changed, 32).mean() for trial in trials if trial.target == target])
+    least = _FAINT * np.mean(reals or [0])
+    return float(drawn / least) ** 2 if drawn < least else 1.0
 
 
 def describe(scores: dict[str, float]) -> str:

@@ -146,6 +146,8 @@ def test_the_held_out_score_tells_following_from_copying_and_from_ignoring_the_t
     assert copying["heldout_target_effect"] == constant["heldout_target_effect"] == 0
     assert perfect["heldout_score"] > 0.8 > 0.15 > max(copying["heldout_score"], constant["heldout_score"])
     assert ("failing" in describe(perfect), "summer, winter is failing" in describe(constant)) == (False, True)
+    faded = score(Painter(lambda *asked: (0.1 * truth(*asked) + 0.9 * truth(*asked).mean((0, 1))).astype("u1")))
+    assert faded["heldout_score"] < 0.1 < 0.5 < faded["heldout_structure"]
     assert perfect["heldout_target_effect"] > 30
     assert perfect["heldout_own_domain_error"] == 0 < constant["heldout_own_domain_error"]
     assert copying["heldout_structure"] > perfect["heldout_structure"] > 0.5 > constant["heldout_structure"]
