@@ -158,7 +158,8 @@ class Model:
         count = min(batch_size(size), batch_size(size_of(first)))  # The originals are held too.
         for some in itertools.batched(itertools.chain([first], pictures), count):
             copies = np.stack([each if options.native else self.copy(each, side) for each in map(over_white, some)])
-            yield from zip(some, self.draw(copies, target, options.styles[0], native=options.native), strict=True)
+            drawn = self.draw(copies, target, options.styles[0], native=options.native, room=count)
+            yield from zip(some, drawn, strict=True)
 
     def levels_of(self, target: Target) -> Levels:
         """A mix has those of its greatest part."""
@@ -230,16 +231,15 @@ class Model:
         after = self.draw(copy(self.scale), target) if after is None else after
         return (finer, None) if is_repainted(copy(self.scale), after) else (self.scale, after)
 
-    def draw(self, pixels: np.ndarray, target: Target, style: Style = None, *, native: bool = False) -> np.ndarray:
-        """One pass of the network over RGB pixels, or over a batch of them."""
+    def draw(
+        self, pixels: np.ndarray, target: Target, style: Style = None, *, native: bool = False, room: int = 1
+    ) -> np.ndarray:
+        """One pass of the network over RGB pixels, or over a batch of up to `room` pictures."""
         vector = self.random_style(target, style) if isinstance(style, int) else style
-        label, batch = (
-            self._conditioned(self.labels.parse(target)[1][None], vector),
-            pixels.reshape(-1, *pixels.shape[-3:]),
-        )
-        return one_pass(self.generator, self.params, batch, label, native=native, deep=self._is_deep).reshape(
-            pixels.shape
-        )
+        label = self._conditioned(self.labels.parse(target)[1][None], vector)
+        batch = pixels.reshape(-1, *pixels.shape[-3:])
+        drawn = one_pass(self.generator, self.params, batch, label, room=room, native=native, deep=self._is_deep)
+        return drawn.reshape(pixels.shape)
 
     def steered(self, seed: int | None = None, reference: Any = None, style: ArrayLike | None = None) -> Style:
         """Whichever of the three ways to name a style is given."""

@@ -26,19 +26,19 @@ def batch_size(size: Size) -> int:
 
 
 def one_pass(
-    generator: Generator, params: Params, pixels: np.ndarray, label: np.ndarray, *, native: bool, deep: bool
+    generator: Generator, params: Params, pixels: np.ndarray, label: np.ndarray, *, room: int, native: bool, deep: bool
 ) -> np.ndarray:
     """RGB pictures (N, H, W, 3) -> float32 ones.
 
-    `native` pads them to one of a few sizes, which has no effect. A `deep` model has more levels than bfloat16 can
-    tell apart.
+    Several are padded to `room` pictures, and `native` ones to one of a few sizes, which has no effect on the result.
+    A `deep` model has more levels than bfloat16 can tell apart.
     """
     generator = generator.clone(compute=generator.compute.for_translation(deep=deep))
     (count, height, width, _), canvas, extent = pixels.shape, pixels, None
     if native and (size := canvas_size((width, height), generator)) != (width, height):
         canvas = np.pad(pixels, ((0, 0), (0, size[1] - height), (0, size[0] - width), (0, 0)), "edge")
         extent = np.array([side + -side % generator.design.multiple for side in (height, width)], np.int32)
-    room = max(count, batch_size((width, height))) if count > 1 else 1
+    room = room if count > 1 else 1
     group = min(room, max(1, _CPU_PIXELS // (height * width))) if jax.default_backend() == "cpu" else room
     groups = np.resize(canvas, (-(-room // group), group, *canvas.shape[1:]))
     with _one_large_pass if pixels.size > _LARGE else contextlib.nullcontext():

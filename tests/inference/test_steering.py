@@ -9,7 +9,7 @@ from PIL import Image
 
 import g2gan_jax
 from g2gan_jax import UserError
-from g2gan_jax.inference.passes import one_pass
+from g2gan_jax.inference.passes import _run, one_pass
 from g2gan_jax.model import styles
 from tests.helpers.networks import noise
 from tests.helpers.pictures import picture
@@ -130,6 +130,14 @@ def test_an_array_of_pictures_takes_one_pass_and_equals_each_alone(styled, monke
     monkeypatch.setattr("g2gan_jax.inference.model.one_pass", lambda *a, **k: passes.append(a) or one_pass(*a, **k))
     np.testing.assert_allclose(np.int16(styled.translate(pictures, "winter", **options)), alone, atol=1)
     assert len(passes) == 1
+
+
+def test_a_batch_that_large_originals_keep_short_is_not_padded_further(styled, monkeypatch):
+    monkeypatch.setattr("g2gan_jax.inference.passes._MOST_PIXELS", 2 * 128 * 128)
+    drawn = []
+    monkeypatch.setattr("g2gan_jax.inference.passes._run", lambda *a: drawn.append(a[2].shape[:2]) or _run(*a))
+    styled.translate(np.stack([picture(i, (128, 128)) for i in range(4)]), "winter", scale=32)
+    assert drawn == [(1, 2), (1, 2)]
 
 
 @pytest.mark.parametrize("count", [2, 9, 33])
