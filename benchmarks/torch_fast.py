@@ -13,10 +13,11 @@ from benchmarks.torch_g2gan import TunedTrainer
 from benchmarks.torch_scratch import shifted
 
 WEIGHTS = {
-    "d_adversarial": 0.5,
-    "d_classification": 1.2,
-    "g_adversarial": 0.5,
-    "g_classification": 1.2,
+    "d_adversarial": 0.7,
+    "d_classification": 2,
+    "d_drift": 0.2,
+    "g_adversarial": 0.7,
+    "g_classification": 2,
     "g_cycle": 2,
     "g_keep": 1.5,
     "g_change": 0.03,
@@ -162,10 +163,12 @@ class FastTrainer(TunedTrainer):
         features = [torch.cat(pair) for pair in zip(real.features, fake.features, strict=True)]
         both = self.discriminator(torch.cat([real.images, fake.images]), features)
         on_real, on_fake = zip(*(scores.chunk(2) for scores in both), strict=True)
-        hinges = _by_head(((1 - s).relu() for s in on_real), source) + _by_head(
-            ((1 + s).relu() for s in on_fake), target
-        )
-        return {"d_adversarial": hinges, "d_classification": _by_head(((1 + s).relu() for s in on_real), 1 - source)}
+        on_own = _by_head(((1 - s).relu() for s in on_real), source)
+        return {
+            "d_adversarial": on_own + _by_head(((1 + s).relu() for s in on_fake), target),
+            "d_classification": _by_head(((1 + s).relu() for s in on_real), 1 - source),
+            "d_drift": _by_head(((-1 - s).relu().square() for s in on_fake), target),
+        }
 
     def generator_losses(
         self, real: Seen, output: Tensor, fake: Seen, source: Tensor, target: Tensor, styled: Tensor

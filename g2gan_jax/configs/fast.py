@@ -17,6 +17,6 @@ def get_config() -> ConfigDict:
 
     config.translator.update(architecture="guided", width=None)
     config.discriminator.update(architecture="projected", width=None, shift=0.0)
-    config.loss.update(adversarial=0.5, classification=1.2, ms_ssim=0.0, feedback=0.08, change=0.03)
+    config.loss.update(adversarial=0.7, classification=2.0, drift=0.2, ms_ssim=0.0, feedback=0.08, change=0.03)
     config.loss.update(overshoot=1.0, perceptual=0.5, self_similarity=3.0, moments=1.5, style=2.0)
     return config

@@ -69,6 +69,7 @@ def get_config() -> ConfigDict:
         "cycle": 10.0,
         "ms_ssim": 1.0,
         "identity": 0.5,
+        "drift": 0.0,  # On the discriminator's scores for translations, where they are below the hinge's margin of -1.
         "keep": 0.0,  # On what the translator changes in a picture that is asked for its own domain.
         "change": 0.0,  # On what it changes in any picture, and faint changes most of all.
         "overshoot": 0.0,  # On colours outside the range. All other losses then see the translation clipped.

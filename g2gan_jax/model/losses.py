@@ -45,6 +45,11 @@ def adversarial(verdicts: Sequence[Verdict], cost: Cost, heads: jax.Array) -> ja
     return errors.mean(-1, where=heads > 0).mean()
 
 
+def drift(on_fake: Sequence[Verdict], heads: jax.Array) -> jax.Array:
+    """The square of how far the fakes' scores lie beyond the hinge's margin, where nothing else would hold them."""
+    return adversarial(on_fake, lambda s: jnp.square(jax.nn.relu(-1 - s)), heads)
+
+
 def groups(labels: jax.Array, *, several: bool) -> jax.Array:
     """(N, groups): a picture is of its domain's group, or with `several` attributes, of one side of each."""
     return jnp.concatenate([labels, 1 - labels], -1) if several else labels

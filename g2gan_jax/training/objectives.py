@@ -45,6 +45,7 @@ def discriminator_loss(
     terms = {
         "adversarial": losses.adversarial(on_real, costs.real, own) + losses.adversarial(on_fake, costs.fake, wanted),
         "classification": discriminator.classification_loss(on_real, source.outcome),
+        "drift": losses.drift(on_fake, wanted),
     }
     return _weigh(terms, config, "d")
 

@@ -148,6 +148,13 @@ def test_the_noise_that_saved_models_rely_on_never_changes_and_suits_any_size():
     assert (field.mean(), field.std()) == pytest.approx((0, 1), abs=0.04)
 
 
+def test_drift_pulls_back_only_the_scores_that_the_hinge_has_let_go_and_only_in_the_targets_head():
+    scores, heads = np.float32([[0.5, -9], [-1, -9], [-2, -9], [-4, -9]]).reshape(1, 2, 2, 2), np.float32([[1, 0]])
+    value, slopes = jax.value_and_grad(lambda s: losses.drift([losses.Verdict(s, s)], heads))(scores)
+    assert value == pytest.approx((1**2 + 3**2) / 4)
+    np.testing.assert_allclose(slopes.reshape(4, 2), [[0, 0], [0, 0], [-0.5, 0], [-1.5, 0]])
+
+
 def test_self_similarity_ignores_what_regions_have_become_but_not_where_they_are():
     features, rotation = 3 * noise(2, 6, 6, 8), np.linalg.qr(noise(8, 8))[0]
     assert losses.self_similarity(features @ rotation + 5, features) < 1e-5
