@@ -191,7 +191,7 @@ class FastTrainer(TunedTrainer):
         along = sum(x @ pull.T - (r * pull).sum(1) for x, r, pull in zip(fake.statistics, reals, pulls, strict=True))
         return {
             "g_adversarial": _by_head((-each for each in scores), target),
-            "g_classification": (functional.cross_entropy(logits, target, reduction="none") / near**2).mean(),
+            "g_classification": (functional.cross_entropy(logits, target, reduction="none") / near**1.5).mean(),
             "g_cycle": functional.l1_loss(back, original),
             "g_keep": ((output - real.images).abs().mean((1, 2, 3)) * same).mean(),
             "g_change": (torch.log1p((fake.images - original).abs().mean(1) / 0.03).mean((1, 2)) * near).mean(),

@@ -76,7 +76,7 @@ def generator_loss(
             verdicts, discriminator.adversarial_loss.generator, discriminator.heads(target.outcome)
         ),
         "classification": losses.classification(
-            verdicts, target.outcome, several=networks.domains.attributes, weights=near**-2
+            verdicts, target.outcome, several=networks.domains.attributes, weights=near**-1.5
         ),
         "cycle": (losses.colour_cycle if config.loss.colour else losses.absolute_error)(back, original),
         "ms_ssim": losses.dissimilarity(back, original),
