@@ -14,6 +14,7 @@ import numpy as np
 from g2gan_jax.ops.compute import ComputeOptions
 from g2gan_jax.ops.convolutions import stock
 from g2gan_jax.ops.depthwise import depthwise
+from g2gan_jax.ops.winograd import convolve_patches
 
 _STAGES = ((1, 1), (2, 2), (2, 2), (3, 2), (3, 1), (4, 2), (1, 1))  # Each one's blocks, and the first block's stride.
 _TAPPED = (1, 2, 4, 6)
@@ -46,7 +47,7 @@ def fold(tensors: Mapping[str, np.ndarray]) -> Weights:
 def feature_maps(weights: Weights, images: jax.Array, compute: ComputeOptions) -> list[jax.Array]:
     """NHWC images in [-1, 1] -> four maps, and the last layer's mean (N, 1, 1, 1280)."""
     x = ((images + 1) / 2 - _MEAN) / _DEVIATION
-    x = stock(x, weights["stem"]["kernel"], 2)
+    x = (convolve_patches if compute.tuned else stock)(x, weights["stem"]["kernel"], 2)
     x, maps = jax.nn.relu6(x + weights["stem"]["bias"]), []
     for stage, block, stride in _blocks():
         layers, inner = weights[f"block{stage}_{block}"], x

@@ -11,6 +11,6 @@ BINS = _LEVELS**3
 
 def histogram(images: jax.Array) -> jax.Array:
     """The share of each NHWC picture that is near each of 125 colours. The bins overlap."""
-    colours = downsample(downsample(images)).reshape(len(images), -1, 3, 1)
-    near = jax.nn.softmax(-jnp.square((colours - jnp.linspace(-1, 1, _LEVELS)) / _BIN_WIDTH))
-    return jnp.einsum("npr,npg,npb->nrgb", *jnp.unstack(near, axis=2)).reshape(len(images), -1) / near.shape[1]
+    colours = downsample(downsample(images)).reshape(len(images), -1, 3).mT[:, :, None]  # Short last axes are slow.
+    near = jax.nn.softmax(-jnp.square((colours - jnp.linspace(-1, 1, _LEVELS)[:, None]) / _BIN_WIDTH), 2)
+    return jnp.einsum("nrp,ngp,nbp->nrgb", *jnp.unstack(near, axis=1)).reshape(len(images), -1) / near.shape[-1]

@@ -23,15 +23,11 @@ def add_noise(images: jax.Array, keys: jax.Array, deviation: float) -> jax.Array
 
 
 def shift(images: jax.Array, keys: jax.Array, share: float) -> jax.Array:
-    """Moves each square NHWC image by whole pixels, up to `share` of its side each way, mirroring it at the edges.
-
-    It picks rows and columns by matrix products, whose gradient is far quicker than a gather's.
-    """
-    side = images.shape[1]
-    if not (most := round(share * side)):
+    """Moves each square NHWC image by whole pixels, up to `share` of its side each way, mirroring it at the edges."""
+    if not (most := round(share * images.shape[1])):
         return images
-    for steps in jax.vmap(lambda key: jax.random.randint(key, (2,), -most, most + 1), out_axes=1)(keys):
-        mirrored = side - 1 - jnp.abs(side - 1 - jnp.abs(jnp.arange(side) + steps[:, None]))
-        rows = jax.nn.one_hot(mirrored, side, dtype=images.dtype) @ images.reshape(len(images), side, -1)
-        images = rows.reshape(images.shape).swapaxes(1, 2)
-    return images
+
+    def window(padded: jax.Array, key: jax.Array) -> jax.Array:
+        return jax.lax.dynamic_slice(padded, (*jax.random.randint(key, (2,), 0, 2 * most + 1), 0), images.shape[1:])
+
+    return jax.vmap(window)(jnp.pad(images, ((0, 0), (most, most), (most, most), (0, 0)), "reflect"), keys)

@@ -108,6 +108,18 @@ def test_resize_kernel_equals_doubling_then_convolving():
     )
 
 
+@pytest.mark.parametrize("size", [(8, 12), (7, 9), (1, 2)], ids=str)
+def test_strided_patches_equal_lax_conv(size):
+    assert_same_with_gradients(
+        functools.partial(winograd.convolve_patches, stride=2),
+        lambda images, kernel: jax.lax.conv_general_dilated(
+            images, kernel, (2, 2), [(1, 1), (1, 1)], dimension_numbers=("NHWC", "HWIO", "NHWC")
+        ),
+        (2, *size, 3),
+        (3, 3, 3, 5),
+    )
+
+
 def test_instance_norm_equals_its_formula_under_autodiff():
     def formula(x, scale, offset):
         normal = (x - x.mean((1, 2), keepdims=True)) / jnp.sqrt(x.var((1, 2), keepdims=True) + 1e-5)
