@@ -21,6 +21,7 @@ Pair = tuple[int, ...]  # Down, then across.
 
 _POINTS = (0.0, 1.0, -1.0, 0.5, -2.0, 2.0, -0.5, 4.0)  # Where the polynomials are evaluated, besides infinity.
 _FEW_ROWS = 32
+_FEW_POINTS = 9  # Up to so many, one pass over memory is faster than two with fewer multiplications.
 # For kernels of up to so many weights: the output pixels of each tile to try, and how many tiles, times the stride, pay
 # for transforming the kernel. Fewer do where its transform stays in cache.
 _TILES = {
@@ -41,9 +42,9 @@ def convolve(images: jax.Array, kernel: jax.Array, stride: int, pad: int = 1) ->
 def convolve_transposed(images: jax.Array, kernel: jax.Array) -> jax.Array:
     """The transpose of `convolve(., kernel, 2)`: the same steps backwards."""
     chosen = _plan_for_layer(len(images), (2 * images.shape[1], 2 * images.shape[2]), kernel.shape, 2)
-    products = _transform(chosen.output_matrix.T, cut(images, chosen.outputs))
+    products = _transform(chosen.output_matrix.transposed, cut(images, chosen.outputs))
     tiles = _multiply(products, chosen.filters(kernel).mT)
-    return join(_transform(chosen.input_matrix.T, tiles), chosen.inputs)
+    return join(_transform(chosen.input_matrix.transposed, tiles), chosen.inputs)
 
 
 def convolve_patches(images: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
@@ -52,15 +53,27 @@ def convolve_patches(images: jax.Array, kernel: jax.Array, stride: int) -> jax.A
     return chosen.convolve(images, chosen.filters(kernel))
 
 
+@dataclasses.dataclass(frozen=True, eq=False)
+class Separable:
+    """The Kronecker product of two matrices. Applied one after the other, they take a third of its multiplications."""
+
+    down: np.ndarray
+    across: np.ndarray
+
+    @property
+    def transposed(self) -> "Separable":
+        return Separable(self.down.T, self.across.T)
+
+
 @dataclasses.dataclass(frozen=True)
 class Plan:
     """How one shape of convolution is done. Where the kernel is fixed, its `filters` need be made only once."""
 
     inputs: Tiling
     outputs: Tiling
-    input_matrix: np.ndarray
-    kernel_matrix: np.ndarray
-    output_matrix: np.ndarray
+    input_matrix: Separable
+    kernel_matrix: Separable
+    output_matrix: Separable
 
     def filters(self, kernel: jax.Array) -> jax.Array:
         """An HWIO kernel -> one (a cell's pixels x I, O) matrix for each point."""
@@ -78,8 +91,7 @@ class Plan:
 def plan(image: Pair, kernel: Pair, padding: Pair, outputs: Pair, stride: int = 1) -> Plan:
     """The plan whose tiles each give `outputs` pixels. Along a side with one, the cell is the whole kernel."""
     down, across = (_along(*sizes, stride) for sizes in zip(image, kernel, padding, outputs, strict=True))
-    # The Kronecker product does both dimensions in one matrix product.
-    return Plan(Tiling(down[0], across[0]), Tiling(down[1], across[1]), *map(np.kron, down[2], across[2]))
+    return Plan(Tiling(down[0], across[0]), Tiling(down[1], across[1]), *map(Separable, down[2], across[2]))
 
 
 def _along(size: int, side: int, padding: int, outputs: int, stride: int) -> tuple[Axis, Axis, list[np.ndarray]]:
@@ -126,14 +138,21 @@ _few_rows.defvjp(lambda *inputs: (_few_rows(*inputs), inputs), _few_rows_backwar
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(0,))
-def _transform(matrix: np.ndarray, stack: jax.Array) -> jax.Array:
+def _transform(matrix: Separable, stack: jax.Array) -> jax.Array:
     """Applies `matrix` along the first axis."""
-    if matrix.size == 1:
+    down, across = (each.astype(stack.dtype) for each in (matrix.down, matrix.across))
+    if down.size * across.size == 1:
         return stack
-    return (jnp.asarray(matrix, stack.dtype) @ stack.reshape(len(stack), -1)).reshape(-1, *stack.shape[1:])
+    if len(stack) <= _FEW_POINTS:
+        result = np.kron(down, across) @ stack.reshape(len(stack), -1)
+    else:
+        rows = down @ stack.reshape(down.shape[1], -1)
+        result = np.stack([across] * len(down)) @ rows.reshape(len(down), across.shape[1], -1)
+    return result.reshape(-1, *stack.shape[1:])
 
 
 # With the constant transposed beforehand, the gradient takes the same fast matrix product as the forward pass.
 _transform.defvjp(
-    lambda matrix, stack: (_transform(matrix, stack), None), lambda matrix, _, grad: (_transform(matrix.T, grad),)
+    lambda matrix, stack: (_transform(matrix, stack), None),
+    lambda matrix, _, grad: (_transform(matrix.transposed, grad),),
 )
