@@ -20,10 +20,14 @@ _BLOCK = 2**24  # Comparisons that are held at once.
 
 
 def sketch(pixels: np.ndarray) -> bytes:
+    def of_middle(across: int, down: int) -> bytes:
+        box = (width - across) / 2, (height - down) / 2, (width + across) / 2, (height + down) / 2
+        small = resample(eight_bit(pixels), (_SIDE, _SIDE), box)
+        return eight_bit(np.concatenate([small.mean(-1).ravel(), small.mean((0, 1))])).tobytes()
+
     (height, width, _), side = pixels.shape, min(pixels.shape[:2])
-    boxes = (0, 0, width, height), ((width - side) / 2, (height - side) / 2, (width + side) / 2, (height + side) / 2)
-    small = [resample(eight_bit(pixels), (_SIDE, _SIDE), box) for box in boxes]
-    return eight_bit(np.concatenate([part for x in small for part in (x.mean(-1).ravel(), x.mean((0, 1)))])).tobytes()
+    whole = of_middle(width, height)
+    return whole + (whole if width == height else of_middle(side, side))
 
 
 def find_copies(sketches: np.ndarray, originals: np.ndarray) -> dict[int, int]:
