@@ -62,13 +62,17 @@ class Backbone(nn.Module):
         self.requires_grad_(False)
 
     def maps(self, images: Tensor) -> list[Tensor]:
+        *_, last = maps = self.unpooled(images)
+        return [*maps, _Relu6.apply(self.head(last)).mean((2, 3), keepdim=True)]
+
+    def unpooled(self, images: Tensor) -> list[Tensor]:
         x, ends = functional.relu6(self.stem((images / 2 + 0.5 - self.colours[0]) / self.colours[1])), {}
         for name, (*hidden, last) in self.blocks.items():
             inner = x
             for layer in hidden:
                 inner = _Relu6.apply(layer(inner))
             ends[name[0]] = x = last(inner) if name[1] == "0" else _Residual.apply(x, last(inner))
-        return [*(ends[stage] for stage in "1246"), _Relu6.apply(self.head(x)).mean((2, 3), keepdim=True)]
+        return [ends[stage] for stage in "1246"]
 
     def forward(self, images: Tensor) -> list[Tensor]:
         return [(x - 0.1) * 0.1 for x in self.maps(images)]

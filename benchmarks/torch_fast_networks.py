@@ -2,13 +2,14 @@
 
 import itertools
 import math
+from collections.abc import Mapping
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from benchmarks.torch_backbone import CHANNELS
+from benchmarks.torch_backbone import CHANNELS, Backbone
 
 
 def _activate(x: Tensor) -> Tensor:
@@ -89,6 +90,24 @@ class Guided(_Scaled):
         paint = self.convolve("paint", functional.interpolate(x, scale_factor=2), 1, edges=True)
         colours, mask = (paint + 0.2 * self.weights["paint_offset"][:, None, None]).split(3, 1)
         return colours + images * (1 - mask)
+
+
+class GuidedTranslator(nn.Module):
+    """A whole translator, from the tensors of an exported model and of the backbone's checkpoint. It takes no style."""
+
+    def __init__(self, exported: Mapping[str, Tensor], backbone: Mapping[str, Tensor]) -> None:
+        super().__init__()
+        trained = {name.split("/")[1]: x for name, x in exported.items() if not name.startswith("frozen/")}
+        self.unet, self.backbone = Guided(*trained["down0_label_scale"].shape), Backbone(backbone)
+        self.unet.weights.load_state_dict(trained)
+        self.means, self.gains = (
+            nn.ParameterList(exported[f"frozen/backbone/{kind}{i}"][:, None, None] for i in range(4))
+            for kind in ("mean", "gain")
+        )
+
+    def forward(self, images: Tensor, labels: Tensor) -> Tensor:
+        features = [(x - self.means[i]) * self.gains[i] for i, x in enumerate(self.backbone.unpooled(images))]
+        return self.unet(images, functional.pad(labels, (125, 0)), features).clamp(-1, 1)
 
 
 class Projected(_Scaled):

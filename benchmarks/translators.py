@@ -1,32 +1,50 @@
-"""The peers of the translation benchmark. `root` is the folder with its weights and inputs."""
+"""The peers of the translation benchmark. `root` is the folder with its weights and inputs, named for its recipe."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 SIZE, DOMAINS = 256, "abcdefg"
-FORMS = (
-    "PyTorch, plain",
-    "PyTorch, channels last",
-    "PyTorch, bfloat16",
-    "PyTorch, compiled bfloat16",
-    "ONNX Runtime",
-)
+FORMS = ("plain", "channels last", "compiled", "bfloat16", "compiled bfloat16", "ONNX Runtime")  # PyTorch's, but one.
 
 Translate = Callable[[np.ndarray], np.ndarray]  # Of uint8 NHWC.
 
 
-def save_weights(root: str) -> None:
+def save_paper_weights(root: str) -> None:
+    import torch
+
+    from benchmarks.torch_g2gan import Generator
+
+    generator = Generator(len(DOMAINS), 64, 6)
+    torch.save(generator.state_dict(), f"{root}/peer.pt")
+    torch.save(generator.as_stargan(), f"{root}/G.ckpt")
+
+
+def _generator(root: str) -> Any:
+    if Path(root).name == "fast":
+        from safetensors.torch import load_file
+
+        from benchmarks.torch_fast_networks import GuidedTranslator
+
+        files = f"{root}/model/model.safetensors", f"{root}/backbone.safetensors"
+        return GuidedTranslator(*map(load_file, files)).eval()
     import torch
 
     from benchmarks.torch_g2gan import Generator
 
     generator = Generator(len(DOMAINS), 64, 6).eval()
-    torch.save(generator.state_dict(), f"{root}/peer.pt")
-    torch.save(generator.as_stargan(), f"{root}/G.ckpt")
+    generator.load_state_dict(torch.load(f"{root}/peer.pt"))
+    return generator
+
+
+def save_onnx(root: str) -> None:
+    import torch
+
+    generator = _generator(root)
     inputs, axes = (torch.zeros(2, 3, SIZE, SIZE), torch.zeros(2, len(DOMAINS))), [{0: torch.export.Dim("n")}] * 2
     torch.onnx.export(generator, inputs, f"{root}/peer.onnx", input_names=["images", "labels"], dynamic_shapes=axes)
 
@@ -52,10 +70,7 @@ def _onnx_runtime(root: str) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
 def _pytorch(root: str, form: str) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
     import torch
 
-    from benchmarks.torch_g2gan import Generator
-
-    generator = Generator(len(DOMAINS), 64, 6).eval()
-    generator.load_state_dict(torch.load(f"{root}/peer.pt"))
+    generator = _generator(root)
     kind = {
         "dtype": torch.bfloat16 if "bfloat16" in form else torch.float32,
         "memory_format": torch.contiguous_format if "plain" in form else torch.channels_last,
