@@ -29,7 +29,7 @@ def carry_over(
 
 def is_repainted(before: np.ndarray, after: np.ndarray) -> bool:
     """Whether most of a picture changed, and not only an object in it."""
-    return bool(np.median(np.abs(after.astype(np.float32) - before).mean(-1)) > _PLAIN_CHANGE)
+    return bool(np.median(_grey(np.abs(after.astype(np.float32) - before))) > _PLAIN_CHANGE)
 
 
 def _applied(picture: np.ndarray, gain: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -45,11 +45,18 @@ def _applied(picture: np.ndarray, gain: np.ndarray, offsets: np.ndarray) -> np.n
 def _kept_share(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     """The local covariance of the two, over the larger of their variances."""
 
-    def covariance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return (smooth(a * b) - smooth(a) * smooth(b)).mean(-1) + _FLAT
+    pictures, means = (before, after), (smooth(before), smooth(after))
 
-    share = covariance(before, after) / np.maximum(covariance(before, before), covariance(after, after))
+    def covariance(i: int, j: int) -> np.ndarray:
+        return smooth(_grey(pictures[i] * pictures[j])) - _grey(means[i] * means[j]) + _FLAT
+
+    share = covariance(0, 1) / np.maximum(covariance(0, 0), covariance(1, 1))
     return smooth(share.clip(0, 1))
+
+
+def _grey(colours: np.ndarray) -> np.ndarray:
+    """Their mean. NumPy is slow to reduce a short axis."""
+    return (colours[..., 0] + colours[..., 1] + colours[..., 2]) / 3
 
 
 def smooth(planes: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Keeping the frames of a clip steady, for one target."""
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -28,7 +29,8 @@ class Steady:
             self._drawn = self._shown = self._translate(self._held)
             return self._held, self._shown
         change = pixels - self._held
-        moving = ((smooth(np.abs(change).max(-1, keepdims=True)) - _NOISE) / (_MOTION - _NOISE)).clip(0, 1)
+        largest = functools.reduce(np.maximum, np.dsplit(np.abs(change), 3))  # NumPy is slow to reduce a short axis.
+        moving = ((smooth(largest) - _NOISE) / (_MOTION - _NOISE)).clip(0, 1)
         if moving.any():
             self._held = self._held + moving * change
             self._drawn = self._translate(self._held)

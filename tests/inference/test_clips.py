@@ -122,6 +122,14 @@ def test_the_output_is_of_the_inputs_kind_and_never_the_input(styled, tmp_path):
     assert video.read_bytes() == before
 
 
+@pytest.mark.parametrize("frames", [2, 20])
+def test_a_failure_in_the_writing_thread_is_raised_and_leaves_nothing(styled, tmp_path, frames):
+    video = write_video(tmp_path / "in.mp4", range(0, 40 * frames, 40))
+    with pytest.raises(UserError, match="same shape"):
+        g2gan_jax.translate_video(styled, video, "winter", tmp_path / "out/out.mp4", mask=np.ones((9, 40), bool))
+    assert not [*tmp_path.glob("out/*.mp4*")]
+
+
 def test_a_longer_video_takes_no_more_memory(styled, tmp_path):
     def peak(frames):
         video = write_video(tmp_path / f"{frames}.mp4", range(0, 40 * frames, 40), (256, 192))
@@ -133,7 +141,7 @@ def test_a_longer_video_takes_no_more_memory(styled, tmp_path):
             tracemalloc.stop()
 
     peak(2)  # It compiles.
-    assert peak(60) < peak(6) + 10 * 256 * 192 * 3
+    assert peak(60) < peak(6) + 20 * 256 * 192 * 3
 
 
 def test_a_still_scene_does_not_flicker_and_a_moving_part_is_followed():

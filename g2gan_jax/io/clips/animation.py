@@ -37,7 +37,7 @@ class Animation:
         return (pixels for pixels, _ in self._timed())
 
     def write(self, file: IO[bytes], change: Change) -> None:
-        frames = ((Image.fromarray(change(pixels)).convert("RGBA"), duration) for pixels, duration in self._timed())
+        frames = ((Image.fromarray(change(pixels)()).convert("RGBA"), duration) for pixels, duration in self._timed())
         if self._is_gif:
             _write_gif(file, frames, self._loop)
         else:

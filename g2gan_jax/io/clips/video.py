@@ -1,8 +1,10 @@
 """MP4, MOV and WebM files. The pictures are encoded anew, and the sound is copied."""
 
+import collections
 import contextlib
 import itertools
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import IO, Any
 
@@ -10,7 +12,7 @@ import av
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, Interpolation
 
-from g2gan_jax.io.clips import VIDEO_FORMATS, Change
+from g2gan_jax.io.clips import VIDEO_FORMATS, Change, Finish
 from g2gan_jax.io.decoding import naming_failures, refuse_hdr
 from g2gan_jax.io.raster import UnreadableImageError, check_size
 
@@ -18,6 +20,7 @@ _H264 = "libx264", {"crf": "18", "preset": "veryfast"}
 _VP9 = "libvpx-vp9", {"crf": "24", "b": "0", "deadline": "realtime", "cpu-used": "6", "row-mt": "1"}
 _BT709, _UNSPECIFIED = 1, 2  # As ITU-T H.273 numbers matrices.
 _ACCURATE = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+_AHEAD = 3  # So many frames or packets of sound may await the thread that writes them.
 _MISSING_SECONDS = 0.25  # A file's stated length may exceed its packets' by so much.
 
 
@@ -37,19 +40,24 @@ class Video:
 
     def write(self, file: IO[bytes], change: Change) -> None:
         kind = VIDEO_FORMATS[self._path.suffix.lower()]
-        with self._opened() as (source, stream), av.open(file, "w", kind) as output:
+        with self._opened() as (source, stream), av.open(file, "w", kind) as output, ThreadPoolExecutor(1) as writer:
             first, pixels = self._first()
             video = _add_video(output, stream, pixels, turned=first.rotation % 180 != 0)
             sounds = {
                 each: output.add_stream_from_template(each) for each in source.streams.audio if each.codec_context
             }
+            pending: collections.deque[Future[None]] = collections.deque()
             for packet in source.demux(stream, *sounds):
                 if packet.stream is stream:
                     for frame in packet.decode():
-                        output.mux(_encoded(video, frame, change(_upright(frame))))
+                        pending.append(writer.submit(_write_frame, output, video, frame, change(_upright(frame))))
                 elif packet.dts is not None:
                     packet.stream = sounds[packet.stream]
-                    output.mux(packet)
+                    pending.append(writer.submit(output.mux, packet))
+                while len(pending) > _AHEAD:
+                    pending.popleft().result()
+            for each in pending:
+                each.result()
             output.mux(video.encode())
 
     def _first(self) -> tuple[Any, np.ndarray]:
@@ -110,12 +118,12 @@ def _add_video(output: Any, source: Any, pixels: np.ndarray, *, turned: bool) ->
     return video
 
 
-def _encoded(video: Any, original: Any, pixels: np.ndarray) -> list[Any]:
-    frame = av.VideoFrame.from_ndarray(pixels, "rgb24").reformat(
+def _write_frame(output: Any, video: Any, original: Any, finish: Finish) -> None:
+    frame = av.VideoFrame.from_ndarray(finish(), "rgb24").reformat(
         format=video.codec_context.pix_fmt,
         dst_colorspace=Colorspace.ITU709,
         dst_color_range=ColorRange.MPEG,
         interpolation=_ACCURATE,
     )
     frame.pts, frame.duration, frame.time_base = original.pts, original.duration, original.time_base
-    return video.encode(frame)
+    output.mux(video.encode(frame))
