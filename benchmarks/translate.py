@@ -3,8 +3,8 @@
     python -m benchmarks.translate
     python -m benchmarks.translate --config=paper
 
-Each form of peer times its calls in a process of its own, with a tuned malloc. The one with the fastest call then
-translates a folder and a video, as a whole process with its reading and writing in threads. Ours runs as it is
+Each form of peer times its calls in a process of its own, with a tuned malloc. The fastest ones then
+translate a folder and a video, as whole processes with their reading and writing in threads. Ours runs as it is
 installed, with no variable set.
 """
 
@@ -120,10 +120,11 @@ def main() -> None:
         print(f"\n| {files} pictures | implementation | seconds | pictures a second |\n|---|---|---|---|")
         by_call = sorted(forms, key=lambda form: calls[form][0])
         uncompiled = next(form for form in by_call if "compiled" not in form)  # Compiling may cost more than it saves.
+        rivals = [by_call[0], uncompiled, *({"ONNX Runtime"} & {*forms})]  # That one starts soonest.
         for kind, source in (("folder", "photos"), ("video", "video.mp4")):
             seconds = {
                 form: timed(python(f"translate_{kind}({root!r}, {form!r})"), TUNED_MALLOC)[0]
-                for form in dict.fromkeys([by_call[0], uncompiled])
+                for form in dict.fromkeys(rivals)
             }
             for name, each in (seconds | {"g2gan translate": shell(source)[0]}).items():
                 print(f"| {kind} | {name} | {each:.1f} | {files / each:.1f} |")

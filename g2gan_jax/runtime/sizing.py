@@ -17,7 +17,7 @@ from g2gan_jax.ops.convolutions import convolve
 
 DEFAULT_MINUTES = 20.0
 # Each image size and translator's width, with the cost of its step in probes.
-_SIZES = ((128, 24, 50), (256, 24, 180), (256, 48, 400))
+_SIZES = ((128, 24, 45), (256, 24, 160), (256, 48, 360))
 _ENOUGH_STEPS = 5000
 _SMALLEST, _MOST_ENLARGING, _PICTURES_TRIED = 32, 1.1, 32
 
