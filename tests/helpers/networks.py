@@ -43,10 +43,11 @@ SIZES = {f"{net}.{key}": n for net in ("translator", "reconstructor") for key, n
 def one_step(networks, config):
     """The dispatch of a single step, on pixels and labels with a leading axis of one device."""
     steps = parallel_steps(networks, config)
+    going_on = orders(False, Length.from_config(config))  # It is cached, so it must not be made while `call` is traced.
 
     def call(state, buffers, pixels, labels):
         work = Work(pixels[:, None], labels[:, None], np.ones(1, "i"))
-        state, buffers, losses, _ = steps(state, buffers, work, orders(False, Length.from_config(config)))
+        state, buffers, losses, _ = steps(state, buffers, work, going_on)
         return state, buffers, {name: values[0] for name, values in losses.items()}
 
     return call
