@@ -86,7 +86,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--config", choices=FILES, default="fast")
     parser.add_argument("--forms", nargs="+", choices=FORMS, default=FORMS, help="the peers (default: all)")
-    config, forms = vars(parser.parse_args()).values()
+    options = parser.parse_args()
+    config, forms = options.config, options.forms
     print(describe_machine("jax", "torch", "onnxruntime"))
     with tempfile.TemporaryDirectory() as scratch:
         root, files = f"{scratch}/{config}", FILES[config]

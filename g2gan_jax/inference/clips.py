@@ -14,7 +14,7 @@ from g2gan_jax.inference.masks import read_mask
 from g2gan_jax.inference.model import Model
 from g2gan_jax.inference.options import Options
 from g2gan_jax.inference.steadiness import Steady
-from g2gan_jax.io.clips import Clip, Finish, is_clip, open_clip
+from g2gan_jax.io.clips import Clip, Deferred, is_clip, open_clip
 from g2gan_jax.io.images import eight_bit, over_white, size_of
 from g2gan_jax.io.outputs import Outputs
 from g2gan_jax.io.storage import PathLike, local_path
@@ -60,7 +60,7 @@ def write_translation(
     steady = Steady(lambda pixels: model.draw(pixels, target, vector, native=options.native))
     finisher = functools.lru_cache(1)(options.finisher)
 
-    def change(pixels: np.ndarray) -> Finish:
+    def change(pixels: np.ndarray) -> Deferred:
         seen = over_white(pixels)
         before, after = steady(seen if options.native else model.copy(seen, side))
         bar.update()

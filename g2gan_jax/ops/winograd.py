@@ -48,7 +48,7 @@ def convolve_transposed(images: jax.Array, kernel: jax.Array) -> jax.Array:
 
 
 def convolve_patches(images: jax.Array, kernel: jax.Array, stride: int) -> jax.Array:
-    """Any odd kernel, as patches times the kernel. With a stride, its gradient is ten times faster than XLA's."""
+    """Any odd kernel, as patches times the kernel. With a stride, its gradient is much faster than XLA's."""
     chosen = plan(images.shape[1:3], kernel.shape[:2], (len(kernel) // 2,) * 2, (1, 1), stride)
     return chosen.convolve(images, chosen.filters(kernel))
 

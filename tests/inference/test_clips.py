@@ -141,7 +141,7 @@ def test_a_longer_video_takes_no_more_memory(styled, tmp_path):
             tracemalloc.stop()
 
     peak(2)  # It compiles.
-    assert peak(60) < peak(6) + 20 * 256 * 192 * 3
+    assert peak(60) < peak(6) + 10 * 256 * 192 * 3
 
 
 def test_a_still_scene_does_not_flicker_and_a_moving_part_is_followed():

@@ -13,8 +13,8 @@ from g2gan_jax.extras import require_extra
 VIDEO_FORMATS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".webm": "webm"}  # FFmpeg's names.
 _ANIMATION_FORMATS = {".gif": "GIF", ".webp": "WEBP"}  # Pillow's.
 
-Finish = Callable[[], np.ndarray]  # Gives a changed frame's pixels. It may run in a thread while the next is begun.
-Change = Callable[[np.ndarray], Finish]
+Deferred = Callable[[], np.ndarray]  # Gives a changed frame's pixels. It may run in a thread while the next is begun.
+Change = Callable[[np.ndarray], Deferred]
 
 
 class Clip(Protocol):

@@ -12,7 +12,7 @@ import av
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, Interpolation
 
-from g2gan_jax.io.clips import VIDEO_FORMATS, Change, Finish
+from g2gan_jax.io.clips import VIDEO_FORMATS, Change, Deferred
 from g2gan_jax.io.decoding import naming_failures, refuse_hdr
 from g2gan_jax.io.raster import UnreadableImageError, check_size
 
@@ -118,7 +118,7 @@ def _add_video(output: Any, source: Any, pixels: np.ndarray, *, turned: bool) ->
     return video
 
 
-def _write_frame(output: Any, video: Any, original: Any, finish: Finish) -> None:
+def _write_frame(output: Any, video: Any, original: Any, finish: Deferred) -> None:
     frame = av.VideoFrame.from_ndarray(finish(), "rgb24").reformat(
         format=video.codec_context.pix_fmt,
         dst_colorspace=Colorspace.ITU709,
